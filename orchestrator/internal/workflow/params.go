@@ -1,0 +1,130 @@
+package workflow
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/junban-run/junban/internal/jsonvalue"
+)
+
+// ParamTypes lists the types of a parameter, and of a template's input.
+var ParamTypes = []string{"string", "int", "number", "bool", "date", "list", "object"}
+
+// Param declares a parameter of a run.
+type Param struct {
+	Name        string `json:"name"`
+	Type        string `json:"type"`
+	Description string `json:"description,omitempty"`
+	// Default is nil for a parameter that must be given.
+	Default any `json:"default,omitempty"`
+}
+
+// Check refuses a JSON value of another type.
+func (p Param) Check(value any) error {
+	fits := false
+	switch value := value.(type) {
+	case string:
+		if p.Type == "date" {
+			_, err := ParseDate(value)
+			return err
+		}
+		if !utf8.ValidString(value) {
+			return errors.New("the text is not UTF-8")
+		}
+		fits = p.Type == "string"
+	case json.Number:
+		_, notInt := value.Int64()
+		_, notFloat := value.Float64()
+		fits = p.Type == "int" && notInt == nil || p.Type == "number" && notFloat == nil
+	case bool:
+		fits = p.Type == "bool"
+	case []any:
+		fits = p.Type == "list"
+	case map[string]any:
+		fits = p.Type == "object"
+	}
+	if !fits {
+		return fmt.Errorf("expected type %s, got %s", p.Type, jsonvalue.Describe(value))
+	}
+	return nil
+}
+
+// Parse reads a value as typed on a command line or in a form: text as it stands, anything else as JSON.
+func (p Param) Parse(text string) (any, error) {
+	var value any = text
+	if p.Type != "string" && p.Type != "date" {
+		if whole, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64); err == nil {
+			text = strconv.FormatInt(whole, 10)
+		}
+		decoded, err := jsonvalue.Decode([]byte(text))
+		if errors.Is(err, jsonvalue.ErrTooDeep) {
+			return nil, err
+		}
+		if err == nil {
+			value = decoded
+		}
+	}
+	return value, p.Check(value)
+}
+
+// ParseParams types the values of a command line or a form. Unknown names are left for BindParams to refuse.
+func ParseParams(declared []Param, texts map[string]string) (map[string]any, error) {
+	values := make(map[string]any, len(texts))
+	for name, text := range texts {
+		values[name] = text
+	}
+	for _, param := range declared {
+		if text, given := texts[param.Name]; given {
+			value, err := param.Parse(text)
+			if err != nil {
+				return nil, fmt.Errorf("parameter %q: %w", param.Name, err)
+			}
+			values[param.Name] = value
+		}
+	}
+	return values, nil
+}
+
+// BindParams checks the given values, adds the defaults, and returns them as canonical JSON.
+func (w *Workflow) BindParams(given map[string]any) (json.RawMessage, error) {
+	names := make([]string, len(w.Params))
+	for i, param := range w.Params {
+		names[i] = param.Name
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if !slices.Contains(names, name) {
+			return nil, fmt.Errorf("workflow %s has no parameter %q%s", w.Name, name, Suggest(name, names))
+		}
+	}
+	bound := make(map[string]any, len(w.Params))
+	for _, param := range w.Params {
+		value, ok := given[param.Name]
+		if !ok && param.Default == nil {
+			return nil, fmt.Errorf("parameter %q has no default, so it must be given", param.Name)
+		}
+		if !ok {
+			value = param.Default
+		}
+		if err := param.Check(value); err != nil {
+			return nil, fmt.Errorf("parameter %q: %w", param.Name, err)
+		}
+		bound[param.Name] = value
+	}
+	data, err := jsonvalue.Encode(bound)
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > MaxParamsSize {
+		return nil, errors.New("the parameters are larger than the limit of 64 KiB")
+	}
+	if _, err := jsonvalue.Decode(data); err != nil {
+		return nil, fmt.Errorf("parameters: %w", err)
+	}
+	return data, nil
+}

@@ -1,0 +1,45 @@
+package tasks
+
+import "time"
+
+// State says how an attempt stands. Success needs evidence, so the zero State counts as a failure.
+type State string
+
+// The states of a [Result].
+const (
+	Running   State = "running"
+	Succeeded State = "succeeded"
+	Failed    State = "failed"
+)
+
+// Result is what one call of Start or Poll found.
+type Result struct {
+	State State
+	// Output is what later tasks read. It must encode as JSON.
+	Output any
+	// Error says why the work failed.
+	Error string
+	// Handle finds the work again: any JSON value up to 16 KiB. Nil keeps the previous one.
+	Handle any
+	// Progress runs from 0 to 1. Zero means unknown.
+	Progress float64
+	// Link is an http or https page that shows the work. Empty keeps the previous one.
+	Link string
+	// After is the least time until the next poll, such as a Retry-After.
+	After time.Duration
+}
+
+// AgainError is the error that [Again] makes.
+type AgainError struct {
+	Err   error
+	After time.Duration
+}
+
+func (e *AgainError) Error() string { return e.Err.Error() }
+func (e *AgainError) Unwrap() error { return e.Err }
+
+// Again marks a call that got no clear answer. The same call is made again for the same attempt, no sooner than
+// after, until the timeout.
+func Again(err error, after time.Duration) error {
+	return &AgainError{Err: err, After: after}
+}
