@@ -27,6 +27,8 @@ type Attempt struct {
 	ParamTypes map[string]string
 	// Project and Location are the stage's Google Cloud settings, and may be empty.
 	Project, Location string
+	// Dir is the working directory of local work: the project folder when embedded. Empty means the process's own.
+	Dir string
 	// Started is when the attempt was first claimed.
 	Started time.Time
 

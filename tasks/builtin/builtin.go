@@ -1,0 +1,24 @@
+// Package builtin lists the kinds of task that come with Junban.
+package builtin
+
+import (
+	"github.com/junban-run/junban/tasks"
+	"github.com/junban-run/junban/tasks/internal/http"
+	"github.com/junban-run/junban/tasks/internal/httpsensor"
+	"github.com/junban-run/junban/tasks/internal/job"
+	"github.com/junban-run/junban/tasks/internal/shell"
+	"github.com/junban-run/junban/tasks/internal/slack"
+	"github.com/junban-run/junban/tasks/internal/trocco"
+)
+
+// Kinds returns a new list of the built-in kinds. Append your own to it.
+func Kinds() []tasks.Kind {
+	return []tasks.Kind{
+		http.Kind(),
+		job.Kind(),
+		shell.Kind(),
+		slack.Kind(),
+		httpsensor.Kind(),
+		trocco.Kind(),
+	}
+}

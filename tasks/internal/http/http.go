@@ -1,0 +1,40 @@
+// Package http is the kind that makes one request and waits for its answer.
+package http
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/junban-run/junban/tasks"
+	"github.com/junban-run/junban/tasks/internal/request"
+)
+
+// Kind describes http.
+func Kind() tasks.Kind {
+	return tasks.Kind{
+		Name:       "http",
+		Doc:        "Calls a URL, a Cloud Run service or a function, and succeeds on a 2xx answer.",
+		New:        func() tasks.Spec { return &spec{request.Settings{Method: http.MethodPost}} },
+		Timeout:    5 * time.Minute,
+		MaxTimeout: 25 * time.Minute,
+	}
+}
+
+type spec struct{ request.Settings }
+
+func (s *spec) Start(ctx context.Context, attempt *tasks.Attempt) (tasks.Result, error) {
+	call, err := s.Call(ctx, attempt)
+	if err != nil {
+		return tasks.Result{}, err
+	}
+	reply, err := call.Send(ctx)
+	if err != nil {
+		return tasks.Result{}, err
+	}
+	attempt.Logf("%s answered %d", call, reply.Status)
+	if !reply.OK() {
+		return tasks.Result{}, reply.Err()
+	}
+	return tasks.Result{State: tasks.Succeeded, Output: reply.Value()}, nil
+}

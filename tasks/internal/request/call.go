@@ -1,0 +1,190 @@
+package request
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/junban-run/junban/tasks"
+)
+
+const maxRedirects = 10
+
+// Call is a request that is ready to send.
+type Call struct {
+	Method string
+	URL    *url.URL
+	// Header counts as credentials, so it goes only to the origin of the task's own URL.
+	Header http.Header
+	// Unkeyed means that the service ignores Idempotency-Key, so the transport must not resend by itself.
+	Unkeyed bool
+	// Advice, if set, says what to do about a failed reply.
+	Advice func(*Reply) string
+	// Name stands for the method and URL in messages, where the URL is itself a credential.
+	Name string
+
+	attempt     *tasks.Attempt
+	once        bool
+	audience    string
+	body        []byte
+	contentType string
+}
+
+// String names the call without its query string or password.
+func (c *Call) String() string {
+	if c.Name != "" {
+		return c.Name
+	}
+	return c.Method + " " + c.URL.Scheme + "://" + c.URL.Host + c.URL.Path
+}
+
+// Follow makes a call without a body to a URL that may be relative to this one. It keeps the credentials only
+// at the same origin.
+func (c *Call) Follow(method, reference string) (*Call, error) {
+	resolved, err := c.URL.Parse(reference)
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a valid URL: %w", reference, errors.Unwrap(err))
+	}
+	if resolved, err = parseURL(resolved.String()); err != nil {
+		return nil, err
+	}
+	next := &Call{Method: method, URL: resolved, attempt: c.attempt}
+	if sameOrigin(c.URL, resolved) {
+		next.Header, next.audience = c.Header, c.audience
+		resolved.User = c.URL.User
+	}
+	return next, nil
+}
+
+// Send makes the call. Any answer is a reply, whatever its status.
+func (c *Call) Send(ctx context.Context) (*Reply, error) {
+	request, err := c.build(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c.exchange(request)
+}
+
+func (c *Call) build(ctx context.Context) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, c.Method, c.URL.String(), bytes.NewReader(c.body))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c, withoutURL(err))
+	}
+	request.URL.RawQuery = escapeTyped(request.URL.RawQuery)
+	c.setPlainHeaders(request.Header)
+	maps.Copy(request.Header, c.Header)
+	request.Host = cmp.Or(c.Header.Get("Host"), request.Host)
+	if c.audience != "" {
+		token, err := idToken(ctx, c.audience)
+		if err != nil {
+			return nil, err
+		}
+		// Cloud Run reads the second header first, which leaves Authorization to the service's own scheme.
+		name := "Authorization"
+		if c.Header.Get(name) != "" {
+			name = "X-Serverless-Authorization"
+		}
+		request.Header.Set(name, "Bearer "+token)
+	}
+	if c.once || c.Unkeyed {
+		forbidReplay(request)
+	}
+	return request, nil
+}
+
+// setPlainHeaders sets the headers that any origin may see.
+func (c *Call) setPlainHeaders(header http.Header) {
+	header.Set("User-Agent", "junban")
+	header.Set("Idempotency-Key", c.attempt.Key)
+	if c.contentType != "" {
+		header.Set("Content-Type", c.contentType)
+	}
+}
+
+func (c *Call) exchange(request *http.Request) (*Reply, error) {
+	client := http.Client{Transport: c.attempt.Transport, CheckRedirect: c.redirect}
+	response, err := client.Do(request)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c, withoutURL(err))
+	}
+	defer response.Body.Close()
+	return readReply(c, response)
+}
+
+// redirect is stricter than net/http, which forwards custom headers anywhere, and Authorization to other ports
+// and to subdomains.
+func (c *Call) redirect(next *http.Request, earlier []*http.Request) error {
+	if len(earlier) > maxRedirects {
+		return fmt.Errorf("stopped after %d redirects", maxRedirects)
+	}
+	next.Header.Del("Referer")
+	left := !sameOrigin(c.URL, next.URL)
+	for _, request := range earlier {
+		left = left || !sameOrigin(c.URL, request.URL)
+	}
+	if left {
+		next.Header, next.Host = http.Header{}, ""
+		c.setPlainHeaders(next.Header)
+	}
+	if c.once || c.Unkeyed {
+		forbidReplay(next)
+	}
+	return nil
+}
+
+// forbidReplay keeps net/http from silently sending a request again when a reused connection fails. It does so
+// for a GET or HEAD whose body it can rewind, and for any request with an idempotency key spelled canonically.
+func forbidReplay(request *http.Request) {
+	for _, name := range []string{"Idempotency-Key", "X-Idempotency-Key"} {
+		if values, ok := request.Header[name]; ok {
+			delete(request.Header, name)
+			request.Header[strings.ToLower(name)] = values
+		}
+	}
+	if request.Method == http.MethodGet || request.Method == http.MethodHead {
+		request.GetBody = nil
+		if request.Body == nil || request.Body == http.NoBody {
+			request.Body = io.NopCloser(strings.NewReader(""))
+		}
+	}
+}
+
+func sameOrigin(a, b *url.URL) bool {
+	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
+}
+
+func port(address *url.URL) string {
+	if address.Scheme == "https" {
+		return cmp.Or(address.Port(), "443")
+	}
+	return cmp.Or(address.Port(), "80")
+}
+
+// escapeTyped escapes the spaces and non-ASCII text that people type into a query string, as a browser does.
+func escapeTyped(query string) string {
+	var escaped strings.Builder
+	for _, b := range []byte(query) {
+		if b == ' ' || b >= utf8.RuneSelf {
+			fmt.Fprintf(&escaped, "%%%02X", b)
+		} else {
+			escaped.WriteByte(b)
+		}
+	}
+	return escaped.String()
+}
+
+// withoutURL drops the URL that net/http puts in its errors, since a query string may hold a credential.
+func withoutURL(err error) error {
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return failure.Err
+	}
+	return err
+}

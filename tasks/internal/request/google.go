@@ -1,0 +1,122 @@
+package request
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+
+	"golang.org/x/oauth2"
+	"google.golang.org/api/cloudfunctions/v2"
+	"google.golang.org/api/googleapi"
+	"google.golang.org/api/idtoken"
+	"google.golang.org/api/run/v2"
+
+	"github.com/junban-run/junban/internal/gapi"
+	"github.com/junban-run/junban/tasks"
+)
+
+var (
+	// A service or function keeps its URL for as long as it keeps its name.
+	addresses    = newMemo[string]()
+	tokenSources = newMemo[oauth2.TokenSource]()
+)
+
+// lookUp finds the URL of the service or function.
+func (s *Settings) lookUp(ctx context.Context, attempt *tasks.Attempt) (string, error) {
+	noun, name, role, find := "service", s.Service, "roles/run.viewer", findService
+	if s.Function != "" {
+		noun, name, role, find = "function", s.Function, "roles/cloudfunctions.viewer", findFunction
+	}
+	project, location := cmp.Or(s.Project, attempt.Project), cmp.Or(s.Location, attempt.Location)
+	if project == "" || location == "" {
+		return "", fmt.Errorf("to find the %s %s, set project and location in the stage or in the task", noun, name)
+	}
+	if strings.Contains(project+location+name, "/") {
+		return "", fmt.Errorf("%s, project and location take plain names, without a slash; a URL goes in url", noun)
+	}
+	resource := fmt.Sprintf("projects/%s/locations/%s/%ss/%s", project, location, noun, name)
+	address, err := addresses.get(ctx, os.Getenv(gapi.EndpointVariable)+resource, func(ctx context.Context) (string, error) {
+		address, err := find(ctx, resource)
+		if err == nil && address == "" {
+			err = errors.New("it has no URL; check that it is deployed and takes HTTP requests")
+		}
+		return address, err
+	})
+	if err == nil {
+		return address, nil
+	}
+	err = fmt.Errorf("look up %s: %w", resource, err)
+	refusal, ok := errors.AsType[*googleapi.Error](err)
+	switch {
+	case !ok:
+	case refusal.Code == http.StatusNotFound:
+		err = fmt.Errorf("there is no %s %s in project %s, region %s; check the name, project and location", noun, name, project, location)
+	case refusal.Code == http.StatusUnauthorized || refusal.Code == http.StatusForbidden:
+		err = fmt.Errorf("grant the runner's service account %s, or give url instead: %w", role, err)
+	case Troubled(refusal.Code) && !attempt.Once:
+		err = tasks.Again(err, 0)
+	}
+	return "", err
+}
+
+func findService(ctx context.Context, resource string) (string, error) {
+	client, err := run.NewService(ctx, gapi.Options("")...)
+	if err != nil {
+		return "", err
+	}
+	service, err := client.Projects.Locations.Services.Get(resource).Context(ctx).Do()
+	if err != nil {
+		return "", err
+	}
+	return service.Uri, nil
+}
+
+func findFunction(ctx context.Context, resource string) (string, error) {
+	client, err := cloudfunctions.NewService(ctx, gapi.Options("")...)
+	if err != nil {
+		return "", err
+	}
+	function, err := client.Projects.Locations.Functions.Get(resource).Context(ctx).Do()
+	if err != nil {
+		return "", err
+	}
+	if function.ServiceConfig == nil {
+		return function.Url, nil
+	}
+	return cmp.Or(function.ServiceConfig.Uri, function.Url), nil
+}
+
+// audienceOf is the origin, except on cloudfunctions.net, where one host serves many functions.
+func audienceOf(target *url.URL) string {
+	origin := target.Scheme + "://" + target.Host
+	if !strings.HasSuffix(target.Hostname(), ".cloudfunctions.net") {
+		return origin
+	}
+	function, _, _ := strings.Cut(strings.TrimPrefix(target.Path, "/"), "/")
+	return origin + "/" + function
+}
+
+func servedByGoogle(target *url.URL) bool {
+	return strings.HasSuffix(target.Hostname(), ".run.app") || strings.HasSuffix(target.Hostname(), ".cloudfunctions.net")
+}
+
+func idToken(ctx context.Context, audience string) (string, error) {
+	source, err := tokenSources.get(ctx, audience, func(context.Context) (oauth2.TokenSource, error) {
+		// The source renews its token long after this call has returned.
+		return idtoken.NewTokenSource(context.Background(), audience)
+	})
+	if err != nil {
+		return "", fmt.Errorf("get an ID token for %s (this needs a service account; on your own machine use "+
+			"gcloud auth application-default login --impersonate-service-account): %w", audience, err)
+	}
+	token, err := source.Token()
+	if err != nil {
+		return "", fmt.Errorf("get an ID token for %s: %w", audience, err)
+	}
+	return token.AccessToken, nil
+}
