@@ -1,0 +1,13 @@
+package memory_test
+
+import (
+	"testing"
+
+	"github.com/junban-run/junban/orchestrator/internal/store"
+	"github.com/junban-run/junban/orchestrator/internal/store/memory"
+	"github.com/junban-run/junban/orchestrator/internal/store/storetest"
+)
+
+func TestConformance(t *testing.T) {
+	storetest.Run(t, func(*testing.T) store.Store { return memory.New() })
+}
