@@ -4,10 +4,10 @@ package schedule
 import (
 	"fmt"
 	"time"
-	_ "time/tzdata" // A static binary has no zone files.
-
-	cron "github.com/netresearch/go-cron"
 )
+
+// searchYears covers the rarest dates that a cron can name, such as a fifth Monday in February.
+const searchYears = 50
 
 // Spec is a schedule as it is stored.
 type Spec struct {
@@ -22,7 +22,7 @@ type Spec struct {
 type Calendar struct {
 	// Country is an ISO 3166 code whose public holidays are days off. It may be empty.
 	Country string `json:"country,omitempty"`
-	// Weekend names the days off in every week, as "sat" and "sun", which are the default.
+	// Weekend names the days off in every week, as "sat" and "sun", which are the default, or is just "none".
 	Weekend []string `json:"weekend,omitempty"`
 	// Holidays and Workdays are extra dates: "2026-12-29", or "12-29" for every year. Workdays win.
 	Holidays []string `json:"holidays,omitempty"`
@@ -31,34 +31,59 @@ type Calendar struct {
 
 // Schedule gives the slots of a Spec in one zone. It is safe for concurrent use.
 type Schedule struct {
-	cron cron.Schedule
+	cron *expression
+	// days is nil when every day counts.
+	days *businessDays
 	zone *time.Location
 }
 
 // Compile checks a spec. Its errors name the cause in a user's words.
 func Compile(spec Spec, zone *time.Location) (*Schedule, error) {
-	parsed, err := cron.ParseStandard(spec.Cron)
+	parsed, err := parseCron(spec.Cron)
 	if err != nil {
 		return nil, fmt.Errorf("cron %q: %w", spec.Cron, err)
 	}
-	return &Schedule{cron: parsed, zone: zone}, nil
+	s := &Schedule{cron: parsed, zone: zone}
+	// A fixed start gives the same verdict whenever a stored spec is compiled again.
+	start := time.Date(2020, time.January, 1, 0, 0, 0, 0, time.UTC)
+	if _, ok := s.Next(start); !ok {
+		return nil, fmt.Errorf("cron %q never fires: none of its months has such a day", spec.Cron)
+	}
+	if spec.Calendar == nil && len(spec.BusinessDays) == 0 {
+		return s, nil
+	}
+	if s.days, err = compileDays(spec); err != nil {
+		return nil, err
+	}
+	if _, ok := s.Next(start); !ok {
+		return nil, fmt.Errorf("cron %q never fires: none of its days is a business day that the schedule asks for", spec.Cron)
+	}
+	return s, nil
 }
 
 // Next returns the first slot later than after, in the schedule's zone, or false if there is none.
 func (s *Schedule) Next(after time.Time) (time.Time, bool) {
-	next := s.cron.Next(after.In(s.zone))
-	return next, !next.IsZero()
+	for limit := after.AddDate(searchYears, 0, 0); after.Before(limit); {
+		slot, ok := s.cron.next(after, s.zone)
+		if !ok {
+			break
+		}
+		day := dayOf(slot)
+		if s.days == nil || s.days.keeps(day) {
+			return slot, true
+		}
+		if after = justBefore(day.AddDate(0, 0, 1), s.zone); after.Before(slot) {
+			after = slot
+		}
+	}
+	return time.Time{}, false
 }
 
 // First returns the first slot of a local day, given as that day's midnight in UTC, or false if it has none.
 func (s *Schedule) First(day time.Time) (time.Time, bool) {
-	slot, ok := s.Next(At(day, 0, s.zone).Add(-time.Second))
-	return slot, ok && slot.Format(time.DateOnly) == day.Format(time.DateOnly)
-}
-
-// At returns the moment at which the clocks of zone show a time of day on a day, given as that day's midnight in
-// UTC. A time that a clock change skips moves forward by the length of the gap.
-func At(day time.Time, timeOfDay time.Duration, zone *time.Location) time.Time {
-	wall := day.Add(timeOfDay)
-	return time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), wall.Second(), 0, zone)
+	slot, ok := s.Next(justBefore(day, s.zone))
+	for ok && dayOf(slot).Before(day) {
+		slot, ok = s.Next(slot)
+	}
+	return slot, ok && dayOf(slot).Equal(day)
 }

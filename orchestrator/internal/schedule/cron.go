@@ -1,0 +1,100 @@
+package schedule
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	cron "github.com/netresearch/go-cron"
+)
+
+var (
+	fieldNames = []string{"minute", "hour", "day of month", "month", "day of week"}
+	shorthands = []string{"@hourly", "@daily", "@midnight", "@weekly", "@monthly", "@yearly", "@annually"}
+)
+
+// expression steps through wall times with the cron library, and maps them to a zone by its own rules.
+type expression struct {
+	walls *cron.SpecSchedule
+	// everyHour means that it follows real time through a clock change, and neither moves nor merges slots.
+	everyHour bool
+}
+
+func parseCron(text string) (*expression, error) {
+	fields := strings.Fields(text)
+	switch {
+	case strings.Contains(text, "TZ="):
+		return nil, errors.New("give the zone in timezone, not in the cron")
+	case len(fields) > 0 && strings.HasPrefix(fields[0], "@"):
+		if fields[0] = strings.ToLower(fields[0]); len(fields) > 1 || !slices.Contains(shorthands, fields[0]) {
+			return nil, fmt.Errorf("write five fields, or one of %s", strings.Join(shorthands, ", "))
+		}
+	case len(fields) != len(fieldNames):
+		return nil, fmt.Errorf("it needs 5 fields (%s; no seconds or year) and has %d", strings.Join(fieldNames, ", "), len(fields))
+	default:
+		for i, field := range fields {
+			alone := slices.Repeat([]string{"*"}, len(fields))
+			alone[i] = field
+			if slices.Contains(strings.Split(field, ","), "") {
+				return nil, fmt.Errorf("%s: %q has a stray comma", fieldNames[i], field)
+			}
+			if _, err := parseFields(alone); err != nil {
+				return nil, fmt.Errorf("%s: %w", fieldNames[i], plainly(err, field))
+			}
+		}
+	}
+	walls, err := parseFields(fields)
+	if err != nil {
+		return nil, err
+	}
+	const allHours = 1<<24 - 1
+	return &expression{walls: walls, everyHour: walls.Hour&allHours == allHours}, nil
+}
+
+// plainly replaces the library's messages that speak of Go.
+func plainly(err error, field string) error {
+	if strings.Contains(err.Error(), "strconv") {
+		return fmt.Errorf("%q is not a value, range, list or step that it takes", field)
+	}
+	return err
+}
+
+func parseFields(fields []string) (*cron.SpecSchedule, error) {
+	const dialect = cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.Extended | cron.DowOrDom
+	parsed, err := cron.MustNewParser(dialect).Parse(strings.Join(fields, " "))
+	if err != nil {
+		return nil, err
+	}
+	// Only @every parses to another type.
+	walls := parsed.(*cron.SpecSchedule)
+	walls.Location, walls.MaxSearchYears = time.UTC, searchYears
+	return walls, nil
+}
+
+// next looks at every wall time that could give the answer, since a clock change puts them out of order.
+func (e *expression) next(after time.Time, zone *time.Location) (best time.Time, found bool) {
+	wall, _ := wallsNear(after, zone)
+	var last time.Time
+	for !found || wall.Before(last) {
+		if wall = e.walls.Next(wall); wall.IsZero() {
+			break
+		}
+		for _, moment := range e.moments(wall, zone) {
+			if moment.After(after) && (!found || moment.Before(best)) {
+				best, found = moment, true
+				_, last = wallsNear(best, zone)
+			}
+		}
+	}
+	return best, found
+}
+
+func (e *expression) moments(wall time.Time, zone *time.Location) []time.Time {
+	if !e.everyHour {
+		return []time.Time{At(wall, 0, zone)}
+	}
+	byOld, byNew := readings(wall, zone)
+	return slices.DeleteFunc([]time.Time{byOld, byNew}, func(moment time.Time) bool { return !shows(moment, wall) })
+}
