@@ -3,9 +3,14 @@ package builtin
 
 import (
 	"github.com/junban-run/junban/tasks"
+	"github.com/junban-run/junban/tasks/internal/cloudrunjob"
+	"github.com/junban-run/junban/tasks/internal/dataflow"
+	"github.com/junban-run/junban/tasks/internal/dataproc"
+	"github.com/junban-run/junban/tasks/internal/gcs"
 	"github.com/junban-run/junban/tasks/internal/http"
 	"github.com/junban-run/junban/tasks/internal/httpsensor"
 	"github.com/junban-run/junban/tasks/internal/job"
+	"github.com/junban-run/junban/tasks/internal/pubsub"
 	"github.com/junban-run/junban/tasks/internal/shell"
 	"github.com/junban-run/junban/tasks/internal/slack"
 	"github.com/junban-run/junban/tasks/internal/trocco"
@@ -20,5 +25,11 @@ func Kinds() []tasks.Kind {
 		slack.Kind(),
 		httpsensor.Kind(),
 		trocco.Kind(),
+		cloudrunjob.Kind(),
+		dataflow.Kind(),
+		dataproc.Kind(),
+		gcs.HiveKind(),
+		gcs.ObjectKind(),
+		pubsub.Kind(),
 	}
 }
