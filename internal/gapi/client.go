@@ -45,7 +45,7 @@ func Client[S any](newService func(context.Context, ...option.ClientOption) (*S,
 	// The client outlives any one request, and refreshes its tokens under this context.
 	made, err := newService(context.Background(), options...)
 	if err != nil {
-		return nil, invalidError(fmt.Sprintf("no usable Google credentials; %s: %v", signInAdvice, err))
+		return nil, Invalid(fmt.Errorf("no usable Google credentials; %s: %w", signInAdvice, err))
 	}
 	client, _ := clients.LoadOrStore(key, made)
 	return client.(*S), nil

@@ -34,10 +34,12 @@ func Unclear(err error) bool {
 	return err != nil && !unsent && !signInRefused(err)
 }
 
-// invalidError is a request that was never sent, and would fare no better another time.
-type invalidError string
+// Invalid marks a fault that no repeat of the call can mend, so that [Unclear] is false for it.
+func Invalid(err error) error { return invalidError{err} }
 
-func (e invalidError) Error() string { return string(e) }
+type invalidError struct{ error }
+
+func (e invalidError) Unwrap() error { return e.error }
 
 // RetryAfter is how long the API asked its caller to wait, or zero.
 func RetryAfter(err error) time.Duration {
@@ -81,7 +83,7 @@ func (c Call) GrantAdvice() string { return "grant the account that runs tasks "
 func (c Call) advice(err error) string {
 	reply, answered := errors.AsType[*googleapi.Error](err)
 	switch {
-	case Unclear(err):
+	case Unclear(err) || !answered && !signInRefused(err):
 		return ""
 	case !answered || reply.Code == http.StatusUnauthorized:
 		return "the credentials were refused: " + signInAdvice

@@ -14,10 +14,10 @@ import (
 // error is worth another try.
 func Secret(ctx context.Context, project, name string) (string, error) {
 	if project == "" {
-		return "", invalidError(fmt.Sprintf("cannot read secret %s: set `project` on the stage in junban.yaml", name))
+		return "", Invalid(fmt.Errorf("cannot read secret %s: set `project` on the stage in junban.yaml", name))
 	}
 	if name == "" || strings.Contains(project+name, "/") {
-		return "", invalidError(fmt.Sprintf("cannot read secret %q of project %q: both take plain names, without a slash", name, project))
+		return "", Invalid(fmt.Errorf("cannot read secret %q of project %q: both take plain names, without a slash", name, project))
 	}
 	service, err := Client(secretmanager.NewService, Address{})
 	if err != nil {

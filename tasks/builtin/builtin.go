@@ -3,6 +3,7 @@ package builtin
 
 import (
 	"github.com/junban-run/junban/tasks"
+	"github.com/junban-run/junban/tasks/internal/bigquery"
 	"github.com/junban-run/junban/tasks/internal/cloudrunjob"
 	"github.com/junban-run/junban/tasks/internal/dataflow"
 	"github.com/junban-run/junban/tasks/internal/dataproc"
@@ -25,6 +26,11 @@ func Kinds() []tasks.Kind {
 		slack.Kind(),
 		httpsensor.Kind(),
 		trocco.Kind(),
+		bigquery.Kind(),
+		bigquery.RowsKind(),
+		bigquery.CheckKind(),
+		bigquery.LoadKind(),
+		bigquery.PartitionKind(),
 		cloudrunjob.Kind(),
 		dataflow.Kind(),
 		dataproc.Kind(),

@@ -115,7 +115,7 @@ func AfterCancel(ctx context.Context, attempt *tasks.Attempt, job tasks.Job, err
 	return err
 }
 
-// Unseen is a sensor's answer when it could not look. With no job to outlive it, a refusal ends the attempt.
+// Unseen answers a poll that could not look, where no job can outlive the attempt, so that a refusal ends it.
 func Unseen(err error) (tasks.Result, error) {
 	if gapi.Unclear(err) {
 		return tasks.Result{}, AgainIfUnclear(err)
