@@ -24,13 +24,22 @@ func Kind() tasks.Kind {
 type spec struct{ request.Settings }
 
 func (s *spec) Start(ctx context.Context, attempt *tasks.Attempt) (tasks.Result, error) {
+	if attempt.Stopping {
+		return tasks.Result{State: tasks.Failed, Error: "stopped before the call's answer was seen"}, nil
+	}
 	call, err := s.Call(ctx, attempt)
+	if err == nil {
+		err = call.CheckRepeat()
+	}
 	if err != nil {
 		return tasks.Result{}, err
 	}
 	reply, err := call.Send(ctx)
 	if err != nil {
 		return tasks.Result{}, err
+	}
+	if reply.Redirected {
+		attempt.Logf("%s was redirected to %s%s", call, reply.URL.Host, reply.URL.Path)
 	}
 	attempt.Logf("%s answered %d", call, reply.Status)
 	if !reply.OK() {

@@ -125,6 +125,9 @@ func (c *Call) redirect(next *http.Request, earlier []*http.Request) error {
 	if len(earlier) > maxRedirects {
 		return fmt.Errorf("stopped after %d redirects", maxRedirects)
 	}
+	if next.Response.StatusCode == http.StatusMovedPermanently && next.Method != earlier[len(earlier)-1].Method {
+		return http.ErrUseLastResponse // The GET that would follow could succeed with the work not done.
+	}
 	next.Header.Del("Referer")
 	left := !sameOrigin(c.URL, next.URL)
 	for _, request := range earlier {

@@ -91,8 +91,12 @@ func findFunction(ctx context.Context, resource string) (string, error) {
 	return cmp.Or(function.ServiceConfig.Uri, function.Url), nil
 }
 
-// audienceOf is the origin, except on cloudfunctions.net, where one host serves many functions.
+// audienceOf is the origin, with two exceptions: a traffic tag takes its service's own, and on cloudfunctions.net
+// one host serves many functions.
 func audienceOf(target *url.URL) string {
+	if _, service, tagged := strings.Cut(target.Host, "---"); tagged && strings.HasSuffix(service, ".run.app") {
+		return target.Scheme + "://" + service
+	}
 	origin := target.Scheme + "://" + target.Host
 	if !strings.HasSuffix(target.Hostname(), ".cloudfunctions.net") {
 		return origin

@@ -118,6 +118,8 @@ func (r *Reply) Err() error {
 
 func (r *Reply) advice() string {
 	switch {
+	case r.Status == http.StatusMovedPermanently:
+		return "following it would turn the request into a GET, so give the new address as the URL"
 	case r.call.Advice != nil:
 		return r.call.Advice(r)
 	case r.Refused() && r.call.audience != "":

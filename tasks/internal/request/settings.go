@@ -93,11 +93,11 @@ func (s *Settings) Call(ctx context.Context, attempt *tasks.Attempt) (*Call, err
 		return nil, err
 	}
 	call := &Call{Method: s.Method, URL: target, Header: make(http.Header, len(s.Headers)+1), once: attempt.Once, attempt: attempt}
-	if s.Auth == "google" || s.Auth == "" && s.URL == "" {
-		call.audience = audienceOf(target)
-	}
 	if err := s.extend(target); err != nil {
 		return nil, err
+	}
+	if s.Auth == "google" || s.Auth == "" && s.URL == "" {
+		call.audience = audienceOf(target)
 	}
 	for name, value := range s.Headers {
 		if err := checkHeader(name, value); err != nil {

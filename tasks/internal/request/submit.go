@@ -17,8 +17,8 @@ import (
 // Submit makes a call that starts work, and returns its 2xx reply. When the work may or may not have started, the
 // error comes from [tasks.Again]. unclear says which statuses leave that open.
 func (c *Call) Submit(ctx context.Context, unclear func(status int) bool) (*Reply, error) {
-	if c.once && c.attempt.Repeated {
-		return nil, fmt.Errorf("%s may have started work that is still running; with on_lost: fail it is not sent again", c)
+	if err := c.CheckRepeat(); err != nil {
+		return nil, err
 	}
 	var connected atomic.Bool
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
@@ -38,6 +38,14 @@ func (c *Call) Submit(ctx context.Context, unclear func(status int) bool) (*Repl
 		return nil, c.again(reply.Err(), reply.RetryAfter())
 	}
 	return nil, reply.Err()
+}
+
+// CheckRepeat refuses to start work a second time for a task that says on_lost: fail.
+func (c *Call) CheckRepeat() error {
+	if c.once && c.attempt.Repeated {
+		return fmt.Errorf("%s may have started work that is still running; with on_lost: fail it is not sent again", c)
+	}
+	return nil
 }
 
 // Busy reports whether a status comes from a proxy or a rate limit, and so says nothing about the request.

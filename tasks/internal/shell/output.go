@@ -2,6 +2,7 @@ package shell
 
 import (
 	"bytes"
+	"errors"
 
 	"github.com/junban-run/junban/internal/jsonvalue"
 )
@@ -34,13 +35,16 @@ func (l *lastLine) endLine() {
 }
 
 // value is the line as JSON, or nil if it is not JSON. A line too long to keep that starts like JSON gives its
-// start, so that the output is marked as truncated and not taken for null.
+// start, so that the output is marked as truncated and not taken for null. One nested too deeply gives its text.
 func (l *lastLine) value() any {
 	l.endLine()
 	if len(l.finished) == maxLine && bytes.ContainsAny(bytes.TrimSpace(l.finished)[:1], `{["`) {
 		return string(l.finished)
 	}
-	value, _ := jsonvalue.Decode(l.finished)
+	value, err := jsonvalue.Decode(l.finished)
+	if errors.Is(err, jsonvalue.ErrTooDeep) {
+		return string(bytes.TrimSpace(l.finished))
+	}
 	return value
 }
 

@@ -46,6 +46,9 @@ func (s *spec) Check() error {
 }
 
 func (s *spec) Start(ctx context.Context, attempt *tasks.Attempt) (tasks.Result, error) {
+	if attempt.Stopping {
+		return tasks.Result{State: tasks.Failed, Error: "stopped before the script's end was seen"}, nil
+	}
 	command := exec.Command("/bin/sh", "-c", s.Run)
 	command.Dir = attempt.Dir
 	command.Env = s.environment(command.Environ(), attempt)

@@ -43,13 +43,21 @@ func (s *spec) Check() error {
 }
 
 func (s *spec) Start(ctx context.Context, attempt *tasks.Attempt) (tasks.Result, error) {
+	if attempt.Stopping {
+		return tasks.Result{State: tasks.Failed, Error: "stopped before Slack's answer was seen"}, nil
+	}
 	call, err := s.settings().Call(ctx, attempt)
 	if err != nil {
 		return tasks.Result{}, fmt.Errorf("webhook: %w", err)
 	}
 	call.Name = "the Slack webhook"
-	if _, err := call.Submit(ctx, request.Troubled); err != nil {
+	call.Unkeyed = true
+	reply, err := call.Submit(ctx, request.Troubled)
+	if err != nil {
 		return tasks.Result{}, err
+	}
+	if reply.Redirected {
+		return tasks.Result{}, errors.New("the Slack webhook redirected to another page, so nothing shows that the message was posted; check its URL")
 	}
 	attempt.Logf("posted to Slack: %s", s.Text)
 	return tasks.Result{State: tasks.Succeeded}, nil

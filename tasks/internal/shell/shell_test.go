@@ -1,0 +1,158 @@
+//go:build unix
+
+package shell
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	kt "github.com/junban-run/junban/internal/kindtest"
+)
+
+func script(t *testing.T, run string, env kt.Settings) *kt.Task {
+	task := kt.New(t, Kind(), kt.Settings{"run": run, "env": env})
+	task.Dir = t.TempDir()
+	return task
+}
+
+func TestTheLastLineIsTheOutput(t *testing.T) {
+	deep := strings.Repeat("[", 70) + strings.Repeat("]", 70)
+	for run, want := range map[string]string{
+		`echo working; echo '{"id": 9007199254740993}'`: `{"id":9007199254740993}`,
+		`printf '[1]\r\n\r\n  \n'; echo warning >&2`:    `[1]`,
+		`printf '{"a":'; printf ' 1}'`:                  `{"a":1}`,
+		`echo '[1]'; echo done`:                         `null`,
+		`cat`:                                           `null`,
+		"echo '" + deep + "'":                           `"` + deep + `"`,
+	} {
+		script(t, run, nil).Start().Succeeds(want)
+	}
+}
+
+func TestFailures(t *testing.T) {
+	script(t, "echo '{}'; echo no such file >&2; exit 3", nil).Start().Fails("exit status 3: no such file")
+	script(t, "kill -s KILL $$", nil).Start().Fails("killed")
+	script(t, "yes | head -c 9000 >&2; exit 1", nil).Start().Fails("the log has its messages")
+	script(t, " \n", nil).Start().Fails("empty")
+	script(t, "true", kt.Settings{"A=B": "c"}).Start().Fails(`"A=B" cannot be the name`)
+	script(t, "true", kt.Settings{"A": "b\x00"}).Start().Fails("value of A holds a NUL")
+	script(t, "true", kt.Settings{"A": strings.Repeat("b", 4<<20)}).Start().Fails("pass large data in a file")
+
+	stopped := script(t, "echo ran", nil)
+	stopped.Repeated, stopped.Stopping = true, true
+	if stopped.Start().Fails("stopped"); stopped.Logged() != "" {
+		t.Error("a stopped task ran")
+	}
+}
+
+func TestTheEnvironmentHasTheAttemptButNoOtherSecrets(t *testing.T) {
+	t.Setenv("JUNBAN_SECRET_SLACK", "hunter2")
+	t.Setenv("JUNBAN_TOKEN", "hunter2")
+	t.Setenv("KEPT", "kept")
+	t.Setenv("REPLACED", "old")
+	task := script(t, `touch here; echo "$JUNBAN_SECRET_SLACK$JUNBAN_TOKEN$KEPT $REPLACED $JUNBAN_DATE $JUNBAN_RUN $JUNBAN_TASK $JUNBAN_ATTEMPT_KEY"`,
+		kt.Settings{"REPLACED": "new"})
+	task.Start().Succeeds("null")
+	if want := "kept new 2026-01-14 sales-1 step " + task.Key + "\n"; task.Logged() != want {
+		t.Errorf("printed %q, want %q", task.Logged(), want)
+	}
+	if _, err := os.Stat(filepath.Join(task.Dir, "here")); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestFiveMegabytesAreDrained(t *testing.T) {
+	task := script(t, `yes | head -c 5000000 >&2; yes | head -c 5000000; echo 7`, nil)
+	task.Start().Succeeds("7")
+	if got := len(task.Logged()); got != 10_000_002 {
+		t.Errorf("the log has %d bytes", got)
+	}
+	step := script(t, `printf '"'; yes | head -c 10000000 | tr -d '\n'; echo '"'`, nil).Start()
+	if text, _ := step.Output.(string); step.Err != nil || len(text) != maxLine {
+		t.Errorf("a 5 MB line of JSON gave %d bytes, %v; want its start", len(text), step.Err)
+	}
+}
+
+// lifeline makes the pipe "alive" in a folder. started waits for a process to write a byte to it, and ended for
+// every process that has it open to end.
+func lifeline(t *testing.T, dir string) (started, ended func()) {
+	path := filepath.Join(dir, "alive")
+	if err := syscall.Mkfifo(path, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var pipe *os.File
+	started = func() {
+		var err error
+		if pipe, err = os.Open(path); err == nil {
+			_, err = pipe.Read(make([]byte, 1))
+		}
+		if err != nil {
+			t.Error(err)
+		}
+	}
+	return started, func() {
+		defer pipe.Close()
+		_ = pipe.SetReadDeadline(time.Now().Add(30 * time.Second))
+		if _, err := io.ReadAll(pipe); err != nil {
+			t.Errorf("a child is still running: %v", err)
+		}
+	}
+}
+
+func TestACancelKillsTheWholeGroup(t *testing.T) {
+	for name, test := range map[string]struct{ run, logged string }{
+		"children that clean up":       {`trap 'echo cleaned; exit 0' TERM; (echo; exec sleep 100) >alive & wait`, "cleaned\n"},
+		"children that ignore SIGTERM": {`trap '' TERM; (sleep 100 & echo; wait) >alive & wait`, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			task := script(t, test.run, nil)
+			started, ended := lifeline(t, task.Dir)
+			ctx, cancel := context.WithCancel(t.Context())
+			go func() { started(); cancel() }()
+			spec, _ := task.Spec()
+			if _, err := spec.Start(ctx, &task.Attempt); !errors.Is(err, context.Canceled) || task.Logged() != test.logged {
+				t.Fatalf("got %v with the log %q", err, task.Logged())
+			}
+			ended()
+		})
+	}
+}
+
+func TestNothingOutlivesTheScript(t *testing.T) {
+	task := script(t, `exec 3>alive; sleep 100 & echo >&3; echo 1`, nil)
+	started, ended := lifeline(t, task.Dir)
+	opened := make(chan struct{})
+	go func() { started(); close(opened) }()
+	task.Start().Succeeds("1")
+	<-opened
+	ended()
+}
+
+func TestNothingOutlivesAKilledJunban(t *testing.T) {
+	if dir := os.Getenv("SHELL_TEST_DIR"); dir != "" {
+		task := kt.New(t, Kind(), kt.Settings{"run": `(sleep 100 & echo; wait) >alive`})
+		task.Dir = dir
+		task.Start()
+		return
+	}
+	dir := t.TempDir()
+	started, ended := lifeline(t, dir)
+	junban := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	junban.Env = append(os.Environ(), "SHELL_TEST_DIR="+dir)
+	if err := junban.Start(); err != nil {
+		t.Fatal(err)
+	}
+	started()
+	_ = junban.Process.Kill()
+	_ = junban.Wait()
+	ended()
+}
