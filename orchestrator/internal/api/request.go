@@ -1,0 +1,86 @@
+package api
+
+import "time"
+
+// MaxOperationRuns bounds one backfill or clear.
+const MaxOperationRuns = 10_000
+
+// Start asks for a run.
+type Start struct {
+	Date   string         `json:"date,omitempty"`
+	Key    string         `json:"key,omitempty"`
+	Params map[string]any `json:"params,omitempty"`
+	// Scheduled is the time of the Cloud Scheduler job that asks, if one does.
+	Scheduled time.Time `json:"-"`
+}
+
+// Retry makes failed and cancelled tasks go again, with what they held up.
+type Retry struct {
+	Tasks  []string `json:"tasks,omitempty"`
+	Latest bool     `json:"latest,omitempty"`
+}
+
+// Clear makes tasks go again whatever their state. Without Tasks, all do.
+type Clear struct {
+	Tasks []string `json:"tasks,omitempty"`
+	// Downstream defaults to true.
+	Downstream *bool `json:"downstream,omitempty"`
+	Latest     bool  `json:"latest,omitempty"`
+}
+
+// Mark sets a task's state by hand.
+type Mark struct {
+	State State  `json:"state"`
+	Note  string `json:"note,omitempty"`
+}
+
+// Decision answers an approval.
+type Decision struct {
+	Note string `json:"note,omitempty"`
+	// Item picks one item of a for_each. Without it, every waiting item is answered.
+	Item *int `json:"item,omitempty"`
+}
+
+// Backfill creates the missing runs of a range of dates, both ends included.
+type Backfill struct {
+	From      string `json:"from"`
+	To        string `json:"to"`
+	Parallel  int    `json:"parallel,omitempty"`
+	KeepGoing bool   `json:"keep_going,omitempty"`
+	DryRun    bool   `json:"dry_run,omitempty"`
+	// Params are given to every run that a backfill creates.
+	Params map[string]any `json:"params,omitempty"`
+}
+
+// ClearRange clears the existing runs of a range of dates.
+type ClearRange struct {
+	Backfill
+	Clear
+}
+
+// RunFilter selects a page of a workflow's runs.
+type RunFilter struct {
+	// From and To are dates, both included. Empty means unbounded.
+	From, To string
+	Page
+}
+
+// Page selects part of a list.
+type Page struct {
+	// After is the Next of the previous page.
+	After string
+	// Limit defaults to 50, and is at most 500.
+	Limit int
+}
+
+// File is an object that arrived in Cloud Storage.
+type File struct {
+	Bucket, Name, Generation string
+}
+
+// Publication is a message on one of the users' own topics.
+type Publication struct {
+	Topic, ID  string
+	Data       []byte
+	Attributes map[string]string
+}
