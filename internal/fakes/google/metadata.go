@@ -1,0 +1,25 @@
+package google
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// serveMetadata gives the ID token library what it asks of a metadata server. The tokens carry no valid signature.
+func serveMetadata(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Metadata-Flavor", "Google")
+	switch strings.TrimPrefix(r.URL.Path, "/computeMetadata/v1/") {
+	case "project/project-id":
+		fmt.Fprint(w, "fake-project")
+	case "instance/service-accounts/default/identity":
+		claims, _ := json.Marshal(map[string]any{"aud": r.FormValue("audience"), "exp": time.Now().Add(time.Hour).Unix()})
+		encode := base64.RawURLEncoding.EncodeToString
+		fmt.Fprintf(w, "%s.%s.%s", encode([]byte(`{"alg":"RS256"}`)), encode(claims), encode([]byte("unsigned")))
+	default:
+		http.NotFound(w, r)
+	}
+}
