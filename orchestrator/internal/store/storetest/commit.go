@@ -77,14 +77,25 @@ func preconditions(t *testing.T, s store.Store) {
 	WantStored(t, s, Commit(t, s, created, store.Write{Record: now[1], Delete: true})...)
 }
 
-func limits(t *testing.T, s store.Store) {
+// Heavy is a commit that counts for exactly size bytes. It starts with the largest key and body.
+func Heavy(size int) []store.Write {
 	largest := strings.Repeat("x", store.MaxBodySize)
-	var heavy, many []store.Write
-	for i := range store.MaxCommitSize / store.MaxBodySize {
-		heavy = append(heavy, Put("heavy", fmt.Sprint(i), largest))
+	writes := []store.Write{Put("g", strings.Repeat("k", store.MaxKeySize-1), largest)}
+	for size -= writes[0].Size(); size > 0; size -= writes[len(writes)-1].Size() {
+		write := Put("heavy", fmt.Sprint(len(writes)), "")
+		write.Body = []byte(largest[:min(size-write.Size(), len(largest))])
+		writes = append(writes, write)
 	}
+	return writes
+}
+
+func largestCommit(t *testing.T, s store.Store) {
+	WantStored(t, s, Commit(t, s, Heavy(store.MaxCommitSize)...)...)
+}
+
+func limits(t *testing.T, s store.Store) {
 	good := Put("g", "good", "x")
-	refused := [][]store.Write{heavy, {good}, {Put("g", "large", largest+"x")}}
+	refused := [][]store.Write{Heavy(store.MaxCommitSize + 1 - good.Size()), {good}, {Put("g", "large", strings.Repeat("x", store.MaxBodySize+1))}}
 	for _, key := range invalidKeys() {
 		refused = append(refused, []store.Write{Put(key.Group, key.ID, "")})
 	}
@@ -95,9 +106,7 @@ func limits(t *testing.T, s store.Store) {
 	}
 	WantStored(t, s, store.Record{Key: good.Key})
 
-	heavy[0] = Put("g", strings.Repeat("k", store.MaxKeySize-1), largest)
-	heavy[1].Body = heavy[1].Body[:store.MaxBodySize-10_000]
-	WantStored(t, s, Commit(t, s, heavy...)...)
+	var many []store.Write
 	for i := range 600 {
 		many = append(many, Put("many", fmt.Sprint(i), "x"))
 	}

@@ -21,6 +21,7 @@ func Run(t *testing.T, open func(t *testing.T) store.Store) {
 		{"revisions are never reused", revisionsAreNeverReused},
 		{"a failed precondition writes nothing", preconditions},
 		{"limits", limits},
+		{"the largest commit lands", largestCommit},
 		{"a cancelled call fails", cancelledCalls},
 		{"list", list},
 		{"scan", scan},
