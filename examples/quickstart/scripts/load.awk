@@ -1,8 +1,6 @@
-# Prints the orders for the day of the month of `date` as one line of JSON, so that any date has data.
-BEGIN { FS = ","; day = substr(date, 9, 2) + 0; printf "{\"orders\": [" }
-{ sub(/\r$/, "") }
-NR > 1 && $1 + 0 == day {
-	printf "%s{\"store\": \"%s\", \"product\": \"%s\", \"quantity\": %s, \"price\": %s}", comma, $2, $3, $4, $5
+# Follows orders.awk. Prints the orders for the run's day of the month as one line of JSON, so that any date has data.
+day == substr(ENVIRON["JUNBAN_DATE"], 9, 2) + 0 {
+	orders = orders comma sprintf("{\"store\": \"%s\", \"product\": \"%s\", \"quantity\": %.0f, \"price\": %.0f}", store, product, quantity, price)
 	comma = ", "
 }
-END { print "]}" }
+END { print "{\"orders\": [" orders "]}" }

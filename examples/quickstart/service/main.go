@@ -8,6 +8,7 @@ package main
 import (
 	"errors"
 	"flag"
+	"io"
 	"log"
 	"net"
 	"net/http"
@@ -25,23 +26,47 @@ func main() {
 	log.SetPrefix("quickstart service: ")
 	address := flag.String("addr", "127.0.0.1:8731", "the address to listen on")
 	flag.Parse()
+	server := &http.Server{Addr: *address, Handler: routes(), ReadHeaderTimeout: 10 * time.Second}
 	listener, err := net.Listen("tcp", *address)
-	if err != nil {
-		log.Fatal(err)
-	}
-	server := &http.Server{Handler: routes(), ReadHeaderTimeout: 10 * time.Second}
-	if flag.NArg() == 0 {
+	switch {
+	case err == nil && flag.NArg() == 0:
 		log.Printf("listening on http://%s", listener.Addr())
 		log.Fatal(server.Serve(listener))
+	case err == nil:
+		go func() { log.Fatal(server.Serve(listener)) }()
+	case flag.NArg() > 0 && alreadyServed(*address):
+		go takeOver(server)
+	default:
+		log.Fatalf("%v; stop what uses it, or change both --addr and vars.service in junban.yaml", err)
 	}
-	go func() { log.Fatal(server.Serve(listener)) }()
 	os.Exit(run(flag.Args()))
+}
+
+const greeting = "Junban quickstart service"
+
+// alreadyServed lets `make run` work while `make serve` is up.
+func alreadyServed(address string) bool {
+	response, err := (&http.Client{Timeout: 2 * time.Second}).Get("http://" + address + "/health")
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	answer, _ := io.ReadAll(io.LimitReader(response.Body, 100))
+	return string(answer) == greeting
+}
+
+// takeOver serves as soon as the other copy has gone.
+func takeOver(server *http.Server) {
+	for range time.Tick(200 * time.Millisecond) {
+		_ = server.ListenAndServe()
+	}
 }
 
 func routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/aggregate", jobserver.Handler(jobserver.Memory(), aggregate))
 	mux.HandleFunc("POST /summarize", serveSummary)
+	mux.HandleFunc("GET /health", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, greeting) })
 	return mux
 }
 

@@ -6,20 +6,20 @@ tasks:
   check:
     description: Refuses a file with a bad line.
     shell:
-      run: awk -f scripts/check.awk data/orders.csv
+      run: LC_ALL=C awk -f scripts/orders.awk -f scripts/check.awk data/orders.csv
 
   load:
     description: Picks the day's orders. The last line that a script prints is its output.
     needs: check
     shell:
-      run: awk -v date="$JUNBAN_DATE" -f scripts/load.awk data/orders.csv
+      run: LC_ALL=C awk -f scripts/orders.awk -f scripts/load.awk data/orders.csv
 
   by_store:
     description: A long job. Junban submits it and then polls, with no request held open.
     needs: load
     retries: 2
     retry_delay: 1s
-    timeout: 1h
+    timeout: 10m
     job:
       url: ${{ vars.service }}/aggregate
       body: {by: store, orders: "${{ tasks.load.output.orders }}", seconds: "${{ params.seconds }}"}
@@ -29,7 +29,7 @@ tasks:
     needs: load
     retries: 2
     retry_delay: 1s
-    timeout: 1h
+    timeout: 10m
     job:
       url: ${{ vars.service }}/aggregate
       body: {by: product, orders: "${{ tasks.load.output.orders }}", seconds: "${{ params.seconds }}"}
