@@ -106,6 +106,16 @@ func TestAServiceThatIsDownFailsOnlyASubmitThatNeverLeft(t *testing.T) {
 	task.Start().Repeats("refused")
 }
 
+func TestARefusalAfterALostAnswerDoesNotPassForAStoppedJob(t *testing.T) {
+	for _, status := range []int{403, 500} {
+		task, _ := scripted(t, kt.Drop, kt.Answer(status, ""))
+		task.Start().Repeats()
+		task.Start().Fails("may have arrived")
+		task.Stopping = true
+		task.Start().Repeats()
+	}
+}
+
 func TestOnLostFailSubmitsOnce(t *testing.T) {
 	task, server := scripted(t, kt.Drop, accepted)
 	task.Once = true

@@ -36,6 +36,11 @@ func (c *Call) Submit(ctx context.Context, unclear func(status int) bool) (*Repl
 		return reply, nil
 	case unclear(reply.Status):
 		return nil, c.again(reply.Err(), reply.RetryAfter())
+	case c.attempt.Stopping && (Troubled(reply.Status) || reply.Refused()):
+		// A failure here would pass for the end of work that was never found.
+		return nil, c.again(reply.Err(), reply.RetryAfter())
+	case c.attempt.Repeated:
+		return nil, fmt.Errorf("an earlier request got no clear answer and may have arrived; then %w", reply.Err())
 	}
 	return nil, reply.Err()
 }
