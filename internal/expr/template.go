@@ -156,6 +156,13 @@ func FillSQL(template string, scope Scope) (string, error) {
 	})
 }
 
+// StrayError is an expression that stands outside backticks in SQL.
+type StrayError struct{ Source string }
+
+func (e *StrayError) Error() string {
+	return fmt.Sprintf("in SQL, ${{ %s }} may stand only inside backticks; pass values as @date, @time or @PARAM", e.Source)
+}
+
 // CheckSQL refuses an expression that does not stand between backticks on its own line.
 func CheckSQL(template string) error {
 	parts, err := Split(template)
@@ -166,7 +173,7 @@ func CheckSQL(template string) error {
 	for _, part := range parts {
 		if part.Expression {
 			if !inside {
-				return fmt.Errorf("in SQL, ${{ %s }} may stand only inside backticks; pass values as @date, @time or @PARAM", part.Text)
+				return &StrayError{Source: part.Text}
 			}
 			continue
 		}

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,7 +15,16 @@ import (
 
 // Render fills in the expressions of settings, once, and fits each result to its shape.
 func Render(shape *Shape, settings map[string]any, scope expr.Scope) (map[string]any, error) {
-	return renderer{scope}.object(shape, settings, "", true)
+	return renderer{scope: scope}.object(shape, settings, "", true)
+}
+
+// ErrNotKnown means that a field other than text depends on a run.
+var ErrNotKnown = errors.New("only a run knows the value")
+
+// Preview is Render before there is a run. Text that known refuses keeps its expressions, and so does every value
+// of no declared type.
+func Preview(shape *Shape, settings map[string]any, scope expr.Scope, known func(text string) bool) (map[string]any, error) {
+	return renderer{scope: scope, known: known}.object(shape, settings, "", true)
 }
 
 // Decode puts rendered settings into a spec struct and runs its own check.
@@ -32,13 +42,22 @@ func Decode(rendered map[string]any, target any) error {
 	return nil
 }
 
-type renderer struct{ scope expr.Scope }
+type renderer struct {
+	scope expr.Scope
+	// known is nil when everything is.
+	known func(text string) bool
+}
 
 // value renders one value. written is true for what the workflow's author wrote, and false inside the result of
 // an expression, where text is data and is never filled in again.
 func (r renderer) value(shape *Shape, value any, path string, written bool) (any, error) {
 	if text, ok := value.(string); ok && shape.Type == List && (!written || shape.holdsCode() || !isWholeExpression(text)) {
 		value = []any{text}
+	} else if ok && written && r.known != nil && expr.Has(text) && !r.known(text) {
+		if shape.Type == Any || shape.Type == String {
+			return text, nil
+		}
+		return nil, ErrNotKnown
 	} else if ok && written {
 		filled, err := r.fill(shape, text)
 		if err != nil {
@@ -51,7 +70,7 @@ func (r renderer) value(shape *Shape, value any, path string, written bool) (any
 	}
 	switch shape.Type {
 	case Any:
-		if !written {
+		if !written || r.known != nil {
 			return value, nil
 		}
 		filled, err := expr.FillValue(value, r.scope)

@@ -1,0 +1,29 @@
+// Package cli is the junban command. A team with kinds of its own builds its own program from it:
+//
+//	func main() { cli.Main(append(builtin.Kinds(), mine)...) }
+package cli
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/junban-run/junban/tasks"
+)
+
+// Main runs the command that the program's arguments name, and exits: with 0 for success, 1 if a run or a test
+// failed, and 2 for bad usage or an invalid definition.
+func Main(kinds ...tasks.Kind) {
+	a := &app{kinds: kinds, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	os.Exit(a.execute(context.Background(), os.Args[1:]))
+}
+
+// commands lists the commands in the order that help shows them.
+func (a *app) commands() []*cobra.Command {
+	return []*cobra.Command{
+		a.validateCommand(),
+
+		a.versionCommand(),
+	}
+}

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/junban-run/junban/orchestrator/internal/project"
+	"github.com/junban-run/junban/orchestrator/internal/workflow"
+)
+
+func (a *app) validateCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "validate [PATH]",
+		Short: "Report every mistake in a project or a workflow file",
+		Long:  "Checks every stage, or only the one that --stage names. Mistakes print as file:line:column: message.",
+		Args:  cobra.MaximumNArgs(1),
+		RunE:  func(_ *cobra.Command, args []string) error { return a.validate(pathArgument(args)) },
+	}
+	command.Flags().StringVar(&a.stage, "stage", "", "check only this stage")
+	return command
+}
+
+func (a *app) validate(path string) (err error) {
+	projects := make([]*project.Project, 1)
+	if a.stage == "" {
+		projects, err = project.LoadAll(path, a.kinds)
+	} else {
+		projects[0], err = a.load(path)
+	}
+	if err != nil {
+		return usage(err)
+	}
+	summary := struct {
+		Workflows int      `json:"workflows"`
+		Tasks     int      `json:"tasks"`
+		Stages    []string `json:"stages"`
+	}{Workflows: len(projects[0].Workflows), Stages: []string{}}
+	for _, w := range projects[0].Workflows {
+		for _, task := range w.Tasks {
+			if task.Kind != workflow.KindBlock {
+				summary.Tasks++
+			}
+		}
+	}
+	for _, loaded := range projects {
+		if loaded.Stage.Name != "" {
+			summary.Stages = append(summary.Stages, loaded.Stage.Name)
+		}
+	}
+	if a.json {
+		return a.printJSON(summary)
+	}
+	line := fmt.Sprintf("ok: %s, %s", plural(summary.Workflows, "workflow"), plural(summary.Tasks, "task"))
+	if len(summary.Stages) > 0 {
+		line += " (" + strings.Join(summary.Stages, ", ") + ")"
+	}
+	_, err = fmt.Fprintln(a.stdout, line)
+	return err
+}
