@@ -52,7 +52,10 @@ func (s *checkSpec) checks() []rule {
 
 // Start runs every check in one query, which gives one row for each.
 func (s *checkSpec) Start(ctx context.Context, attempt *tasks.Attempt) (tasks.Result, error) {
-	own := s.values(attempt)
+	own, err := s.values(attempt)
+	if err != nil {
+		return tasks.Result{}, err
+	}
 	maps.Copy(own, s.Params)
 	s.Params = own
 	return s.startReading(ctx, attempt, s.Dataset, func(project string) (_ string, err error) {

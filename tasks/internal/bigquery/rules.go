@@ -118,7 +118,7 @@ func (c rowCount) rule() rule {
 }
 
 // values are the @parameters that the rules' SQL reads.
-func (r rules) values(attempt *tasks.Attempt) map[string]any {
+func (r rules) values(attempt *tasks.Attempt) (map[string]any, error) {
 	values := map[string]any{}
 	for i, column := range slices.Sorted(maps.Keys(r.AcceptedValues)) {
 		accepted := []any{}
@@ -127,8 +127,10 @@ func (r rules) values(attempt *tasks.Attempt) map[string]any {
 		}
 		values[fmt.Sprint("junban_accepted_", i)] = accepted
 	}
-	if age, err := gtask.ParseDuration("", cmp.Or(r.Freshness, &freshness{}).MaxAge); err == nil {
-		values["junban_oldest"] = typed{"TIMESTAMP", attempt.Started.Add(-age).UTC().Format(timestampLayout)}
+	if r.Freshness == nil {
+		return values, nil
 	}
-	return values
+	age, err := gtask.ParseDuration("freshness.max_age", r.Freshness.MaxAge)
+	values["junban_oldest"] = typed{"TIMESTAMP", attempt.Started.Add(-age).UTC().Format(timestampLayout)}
+	return values, err
 }

@@ -49,7 +49,7 @@ func (t table) reference(project string) (*api.TableReference, error) {
 	switch {
 	case dataset == "":
 		return nil, fmt.Errorf("table %s is in no dataset: give `dataset`, or write DATASET.%[1]s", name)
-	case strings.Contains(name, "$"):
+	case gtask.Matches(`\$\d+$`, name):
 		return nil, fmt.Errorf("table: leave the $ out of %q, and choose the partition with `partition`", name)
 	case !gtask.Matches(tableForm, name):
 		return nil, fmt.Errorf("table: %q is not a table's name, which has letters, digits, _, - and spaces", name)

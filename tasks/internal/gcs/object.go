@@ -49,12 +49,24 @@ func (s *objectSpec) Check() error {
 	case s.MinSize < 0:
 		return errors.New("min_size cannot be negative")
 	}
-	return gtask.IfKnown(s.Bucket, func(bucket string) error {
-		if !gtask.Matches(`^[a-z0-9][a-z0-9_.-]*$`, bucket) {
-			return fmt.Errorf("bucket: %q is not a bucket's name; leave out gs:// and any path", bucket)
+	return cmp.Or(gtask.IfKnown(s.Bucket, checkBucket), gtask.IfKnown(s.Match, checkPattern))
+}
+
+func checkBucket(bucket string) error {
+	if !gtask.Matches(`^[a-z0-9][a-z0-9_.-]*$`, bucket) {
+		return fmt.Errorf("bucket: %q is not a bucket's name; leave out gs:// and any path", bucket)
+	}
+	return nil
+}
+
+// checkPattern catches a mistyped placeholder, which would otherwise be waited for until the timeout.
+func checkPattern(pattern string) error {
+	for _, placeholder := range regexp.MustCompile(`\{[^{}]*\}`).FindAllString(pattern, -1) {
+		if !gtask.Matches(`^\{(date|yyyy|mm|dd)\}$`, placeholder) {
+			return fmt.Errorf("match: %s is not one of {date}, {yyyy}, {mm} and {dd}", placeholder)
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 func (s *objectSpec) Start(ctx context.Context, attempt *tasks.Attempt) (tasks.Result, error) {
