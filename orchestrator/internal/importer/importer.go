@@ -1,0 +1,93 @@
+// Package importer turns Cloud Scheduler jobs into workflow files, and says what a person must check in them.
+package importer
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// Proposal is the result of an import. Every job is in one workflow or in Skipped.
+type Proposal struct {
+	Workflows []Workflow `json:"workflows"`
+	Skipped   []Note     `json:"skipped"`
+}
+
+// Workflow is one proposed file.
+type Workflow struct {
+	Name string `json:"name"`
+	// Path is relative to the project, with slashes.
+	Path string `json:"path"`
+	// Steps holds the jobs' names in order. The jobs of one step run together.
+	Steps  [][]string `json:"steps"`
+	Checks []Note     `json:"checks"`
+	YAML   string     `json:"-"`
+}
+
+// Note is one line about one job.
+type Note struct {
+	Job  string `json:"job"`
+	Text string `json:"text"`
+}
+
+func (n Note) String() string { return n.Job + ": " + n.Text }
+
+// Scheduler reads the output of `gcloud scheduler jobs list --format=json`. Jobs that run on the same days, each at
+// most maxGap after the one before, become a chain. The order of the jobs in the input changes nothing.
+func Scheduler(input io.Reader, maxGap time.Duration) (*Proposal, error) {
+	jobs, err := readJobs(input)
+	if err != nil {
+		return nil, err
+	}
+	proposal := &Proposal{Workflows: []Workflow{}, Skipped: []Note{}}
+	var usable []*job
+	secrets := names{}
+	for _, j := range jobs {
+		if err := j.convert(secrets); err != nil {
+			proposal.Skipped = append(proposal.Skipped, Note{j.id, err.Error()})
+		} else {
+			usable = append(usable, j)
+		}
+	}
+	taken := names{}
+	for _, c := range chains(usable, maxGap) {
+		proposal.Workflows = append(proposal.Workflows, c.workflow(taken))
+	}
+	return proposal, nil
+}
+
+// Write adds all the files to a project folder, or none. It never replaces a file.
+func (p *Proposal) Write(project string) error {
+	var created []string
+	for _, w := range p.Workflows {
+		path := filepath.Join(project, filepath.FromSlash(w.Path))
+		file, err := create(path)
+		if err == nil {
+			created = append(created, path)
+			_, err = file.WriteString(w.YAML)
+			err = errors.Join(err, file.Close())
+		}
+		if err != nil {
+			for _, path := range created {
+				err = errors.Join(err, os.Remove(path))
+			}
+			return fmt.Errorf("nothing was written: %w", err)
+		}
+	}
+	return nil
+}
+
+func create(path string) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return nil, fmt.Errorf("%s already exists; move it, or import into another folder", path)
+	}
+	return file, err
+}
