@@ -1,0 +1,2 @@
+SELECT store_id, name, region
+FROM lake.stores

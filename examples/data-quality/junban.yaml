@@ -1,0 +1,3 @@
+timezone: Asia/Tokyo
+stages:
+  prod: {project: acme-ads, location: asia-northeast1}

@@ -1,0 +1,3 @@
+SELECT day, store_id, sku, quantity, IF(currency = 'USD', amount * @usd, amount) AS amount_yen
+FROM raw.receipts
+WHERE day = @date
