@@ -81,7 +81,9 @@ func (b *BigQuery) insert(r *http.Request) any {
 	}
 	reference := request.JobReference
 	reference.Location = cmp.Or(reference.Location, DefaultLocation)
-	job, created := b.Start(func([]fakes.Job) fakes.Job { return fakes.Job{ID: reference.JobId, Key: reference.JobId, Request: request} })
+	job, created := b.Start(func([]fakes.Job) fakes.Job {
+		return fakes.Job{ID: reference.JobId, Key: reference.JobId, Request: request}
+	})
 	if !created {
 		return refuse(http.StatusConflict, "duplicate", "Already Exists: Job %s", job.ID)
 	}

@@ -47,7 +47,7 @@ func newCloudRun(server *Server) *CloudRun {
 		return poll(&c.Ledger, r.PathValue("id"), func(job fakes.Job) any { return c.show(r, job) })
 	})
 	lookUp := func(r *http.Request) any {
-		if url, ok := c.addresses.Load(r.PathValue("name")); ok {
+		if url, ok := c.addresses.Load(r.PathValue("name")); ok && !c.missing(r.PathValue("name")) {
 			return map[string]any{"uri": url, "serviceConfig": map[string]any{"uri": url}}
 		}
 		return notFound(r.PathValue("name"))

@@ -127,7 +127,7 @@ type resources struct {
 	removed map[string]bool
 }
 
-// Remove makes a dataset, Cloud Run job, template, cluster, topic or bucket of this fake missing.
+// Remove makes a dataset, job, service, template, cluster, topic or bucket of this fake missing.
 func (c *resources) Remove(name string) {
 	defer c.lock()()
 	if c.removed == nil {

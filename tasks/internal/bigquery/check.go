@@ -33,13 +33,13 @@ func (s *checkSpec) Check() error {
 	case s.SQL != "" && (len(scan(string(s.SQL)).statements) != 1 || !scan(string(s.SQL)).isQuery()):
 		return errors.New("sql: give one SELECT, whose rows are the offending ones")
 	case onTable:
-		return cmp.Or(s.query.check(), s.table.check(), s.rules.check())
+		return cmp.Or(s.checkQuery(), s.checkTable(), s.checkRules())
 	case s.SQL == "":
 		return errors.New("give at least one of `not_null`, `unique`, `accepted_values`, `row_count`, `freshness`, `sql` and `file`")
 	case s.Where != "":
 		return errors.New("`where` narrows only the checks of `table`; write the condition in the SQL")
 	}
-	return s.query.check()
+	return s.checkQuery()
 }
 
 func (s *checkSpec) checks() []rule {

@@ -32,14 +32,14 @@ type target struct {
 	clustering   *api.Clustering
 }
 
-func (d destination) check() error {
+func (d destination) checkDestination() error {
 	switch {
 	case d.Offset != 0 && d.Partition == "":
 		return errors.New("partition_offset needs `partition`, such as partition: date")
 	case len(d.ClusterBy) > maxClusterColumns:
 		return fmt.Errorf("cluster_by: %d columns are more than the limit of %d", len(d.ClusterBy), maxClusterColumns)
 	}
-	return d.table.check()
+	return d.checkTable()
 }
 
 func (d destination) resolve(ctx context.Context, attempt *tasks.Attempt, service *api.Service, place gtask.Place, write string) (*target, error) {

@@ -88,7 +88,7 @@ func (s *loadSpec) Check() error {
 			return err
 		}
 	}
-	return cmp.Or(s.Labels.Validate(), s.destination.check(), gtask.IfKnown(strings.Join(s.From, " "), func(string) error {
+	return cmp.Or(s.Labels.Validate(), s.checkDestination(), gtask.IfKnown(strings.Join(s.From, " "), func(string) error {
 		_, err := s.configuration()
 		return err
 	}))

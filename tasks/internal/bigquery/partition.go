@@ -37,7 +37,7 @@ func (s *partitionSpec) Check() error {
 	if s.MinRows < 1 {
 		return errors.New("min_rows must be 1 or more")
 	}
-	return s.table.check()
+	return s.checkTable()
 }
 
 func (s *partitionSpec) Start(ctx context.Context, attempt *tasks.Attempt) (tasks.Result, error) {

@@ -28,7 +28,7 @@ func (q *query) Expand(settings map[string]any, source tasks.Source) error {
 	return gtask.ExpandFile(settings, source)
 }
 
-func (q *query) check() error {
+func (q *query) checkQuery() error {
 	if q.SQL != "" && len(scan(string(q.SQL)).statements) == 0 {
 		return errors.New("the SQL holds no statement")
 	}

@@ -40,11 +40,11 @@ func (s *rowsSpec) Check() error {
 	case s.MaxRows < 1:
 		return errors.New("max_rows must be 1 or more")
 	case s.Table != "":
-		return cmp.Or(s.query.check(), s.table.check(), checkColumns("columns", s.Columns...))
+		return cmp.Or(s.checkQuery(), s.checkTable(), checkColumns("columns", s.Columns...))
 	case len(s.Columns) > 0 || s.Where != "":
 		return errors.New("`columns` and `where` go with `table`; with SQL, write them in the query")
 	}
-	return s.query.check()
+	return s.checkQuery()
 }
 
 func (s *rowsSpec) Start(ctx context.Context, attempt *tasks.Attempt) (tasks.Result, error) {

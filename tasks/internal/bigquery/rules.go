@@ -53,7 +53,7 @@ func (r rule) String() string {
 	return r.name
 }
 
-func (r rules) check() error {
+func (r rules) checkRules() error {
 	for _, listed := range r.list() {
 		if listed.name == "unique" && len(listed.columns) == 0 {
 			return errors.New("unique: a key needs at least one column")

@@ -34,7 +34,7 @@ func (t table) split() (dataset, name string) {
 	return t.Dataset, t.Table
 }
 
-func (t table) check() error {
+func (t table) checkTable() error {
 	if t.Table == "" {
 		return errors.New("give `table`")
 	}

@@ -62,11 +62,11 @@ func (s *writeSpec) Check() error {
 	case s.SQL == "":
 		return errors.New("the SQL is empty")
 	case !s.wantsTable() || !text.endsInQuery():
-		return s.query.check()
+		return s.checkQuery()
 	case !text.isQuery():
 		return errors.New("BigQuery cannot write a script's last SELECT to a table: use INSERT or CREATE TABLE in the script, or say `write: none`")
 	}
-	return cmp.Or(s.query.check(), s.destination.check())
+	return cmp.Or(s.checkQuery(), s.checkDestination())
 }
 
 func (s *writeSpec) wantsTable() bool {
