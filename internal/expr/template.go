@@ -96,14 +96,16 @@ func FillText(template string, scope Scope) (string, error) {
 }
 
 // FillValue fills in every string of a JSON value, and leaves its keys alone.
-func FillValue(value any, scope Scope) (_ any, err error) {
+func FillValue(value any, scope Scope) (any, error) { return fillEach(value, scope, Fill) }
+
+func fillEach(value any, scope Scope, fill func(string, Scope) (any, error)) (_ any, err error) {
 	switch value := value.(type) {
 	case string:
-		return Fill(value, scope)
+		return fill(value, scope)
 	case []any:
 		filled := make([]any, len(value))
 		for i, element := range value {
-			if filled[i], err = FillValue(element, scope); err != nil {
+			if filled[i], err = fillEach(element, scope, fill); err != nil {
 				return nil, err
 			}
 		}
@@ -111,7 +113,7 @@ func FillValue(value any, scope Scope) (_ any, err error) {
 	case map[string]any:
 		filled := make(map[string]any, len(value))
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			if filled[key], err = FillValue(value[key], scope); err != nil {
+			if filled[key], err = fillEach(value[key], scope, fill); err != nil {
 				return nil, err
 			}
 		}

@@ -24,6 +24,10 @@ func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.validateCommand(),
 		a.importCommand(),
+		a.renderCommand(),
+		a.graphCommand(),
+		a.scheduleCommand(),
+		a.schemaCommand(),
 
 		a.versionCommand(),
 	}

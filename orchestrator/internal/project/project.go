@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/junban-run/junban/orchestrator/internal/spec"
 	"github.com/junban-run/junban/orchestrator/internal/workflow"
 	"github.com/junban-run/junban/orchestrator/internal/yamldoc"
 	"github.com/junban-run/junban/tasks"
@@ -33,6 +34,16 @@ type Project struct {
 	// Selected is the workflow of the one file that was loaded, or nil for a folder. Workflows then holds only it
 	// and those that it calls.
 	Selected *workflow.Workflow
+
+	format *format
+}
+
+// Shape describes the settings of a task of the project, whether the kind was given or is the engine's own.
+func (p *Project) Shape(task *workflow.Task) *spec.Shape {
+	if k := p.format.kind(task.Kind); k != nil {
+		return k.shape
+	}
+	return &spec.Shape{Type: spec.Object}
 }
 
 // Workflow finds a workflow by name. An empty name means the selected or only one.
@@ -231,7 +242,7 @@ func (l *loader) link() ([]*Project, error) {
 	}
 	projects := make([]*Project, len(l.stages))
 	for i, s := range l.stages {
-		projects[i] = &Project{Project: s.project, Root: root, Files: s.files}
+		projects[i] = &Project{Project: s.project, Root: root, Files: s.files, format: l.format}
 		if l.file != "" {
 			projects[i].Selected = s.project.Workflows[0]
 		}

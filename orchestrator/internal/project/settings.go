@@ -117,7 +117,7 @@ func (x *expressions) settings(source kindSource, where place) map[string]any {
 		if err == nil && k.checks {
 			err = spec.Decode(rendered, k.blank())
 		}
-		if err != nil && !errors.Is(err, spec.ErrNotKnown) {
+		if err != nil && !errors.Is(err, expr.ErrLater) {
 			x.report.Errorf(source.key, "%s: %v", k.Name, err)
 		}
 	}

@@ -18,11 +18,13 @@ func Render(shape *Shape, settings map[string]any, scope expr.Scope) (map[string
 	return renderer{scope: scope}.object(shape, settings, "", true)
 }
 
-// ErrNotKnown means that a field other than text depends on a run.
-var ErrNotKnown = errors.New("only a run knows the value")
+// Sketch is Render for a person to read: an expression that meets expr.ErrLater stays as it was written.
+func Sketch(shape *Shape, settings map[string]any, scope expr.Scope) (map[string]any, error) {
+	return renderer{scope: scope, sketch: true}.object(shape, settings, "", true)
+}
 
 // Preview is Render before there is a run. Text that known refuses keeps its expressions, and so does every value
-// of no declared type.
+// of no declared type. Such text in a field of another type gives expr.ErrLater.
 func Preview(shape *Shape, settings map[string]any, scope expr.Scope, known func(text string) bool) (map[string]any, error) {
 	return renderer{scope: scope, known: known}.object(shape, settings, "", true)
 }
@@ -45,7 +47,8 @@ func Decode(rendered map[string]any, target any) error {
 type renderer struct {
 	scope expr.Scope
 	// known is nil when everything is.
-	known func(text string) bool
+	known  func(text string) bool
+	sketch bool
 }
 
 // value renders one value. written is true for what the workflow's author wrote, and false inside the result of
@@ -57,9 +60,12 @@ func (r renderer) value(shape *Shape, value any, path string, written bool) (any
 		if shape.Type == Any || shape.Type == String {
 			return text, nil
 		}
-		return nil, ErrNotKnown
+		return nil, expr.ErrLater
 	} else if ok && written {
 		filled, err := r.fill(shape, text)
+		if r.sketch && errors.Is(err, expr.ErrLater) {
+			return expr.Sketch(text, r.scope)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
@@ -73,7 +79,11 @@ func (r renderer) value(shape *Shape, value any, path string, written bool) (any
 		if !written || r.known != nil {
 			return value, nil
 		}
-		filled, err := expr.FillValue(value, r.scope)
+		fill := expr.FillValue
+		if r.sketch {
+			fill = expr.SketchValue
+		}
+		filled, err := fill(value, r.scope)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}

@@ -87,7 +87,13 @@ func (f Facts) Scope() expr.Scope {
 			"generation": f.Trigger.Generation, "data": decodeFact(f.Trigger.Data), "attributes": attributes,
 		},
 	}
-	inputs := maps.Clone(f.Inputs)
+	scope["inputs"] = FillInputs(f.Inputs, scope)
+	return scope
+}
+
+// FillInputs fills in a template's inputs. One that cannot be worked out fails only the expressions that read it.
+func FillInputs(unfilled map[string]any, scope expr.Scope) map[string]any {
+	inputs := maps.Clone(unfilled)
 	for name, input := range inputs {
 		value, err := expr.FillValue(input, scope)
 		if err != nil {
@@ -95,8 +101,7 @@ func (f Facts) Scope() expr.Scope {
 		}
 		inputs[name] = value
 	}
-	scope["inputs"] = inputs
-	return scope
+	return inputs
 }
 
 // LocalTime is the run's slot in the workflow's zone.

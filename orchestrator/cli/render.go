@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/junban-run/junban/internal/expr"
+	"github.com/junban-run/junban/internal/jsonvalue"
+	"github.com/junban-run/junban/orchestrator/internal/project"
+	"github.com/junban-run/junban/orchestrator/internal/spec"
+	"github.com/junban-run/junban/orchestrator/internal/workflow"
+)
+
+type renderOptions struct {
+	workflow, task, date string
+	params               []string
+}
+
+func (a *app) renderCommand() *cobra.Command {
+	var options renderOptions
+	command := &cobra.Command{
+		Use:   "render [PATH]",
+		Short: "Show every task's final settings for a date and stage",
+		Long: "Shows every task's settings with defaults, templates, SQL files and expressions filled in.\n" +
+			"Secrets are never read, and they and whatever only a run knows stay as ${{ }}.",
+		Example: "  junban render workflows/sales.yaml --date 2026-01-14 --stage prod --task transfer",
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    func(_ *cobra.Command, args []string) error { return a.render(pathArgument(args), options) },
+	}
+	command.Flags().StringVar(&options.date, "date", "", "the run's date (default today plus date_offset)")
+	command.Flags().StringArrayVar(&options.params, "param", nil, "a parameter as NAME=VALUE; may be repeated")
+	command.Flags().StringVar(&options.task, "task", "", "show only this task")
+	workflowFlag(command, &options.workflow)
+	a.stageFlag(command)
+	return command
+}
+
+// renderedTask is a definition's task with its expressions filled in.
+type renderedTask struct {
+	workflow.Task
+	// Items replace Settings if the list of for_each is known.
+	Items []renderedItem `json:"items,omitempty"`
+}
+
+type renderedItem struct {
+	Item     any            `json:"item"`
+	Settings map[string]any `json:"settings"`
+}
+
+func (a *app) render(path string, options renderOptions) error {
+	loaded, w, err := a.loadWorkflow(path, options.workflow)
+	if err != nil {
+		return err
+	}
+	facts, err := options.facts(w)
+	if err != nil {
+		return usage(err)
+	}
+	var rendered []renderedTask
+	var names []string
+	var failures []error
+	for _, task := range w.Tasks {
+		if task.Kind == workflow.KindBlock {
+			continue
+		}
+		if names = append(names, task.Name); options.task == "" || options.task == task.Name {
+			shown, err := renderTask(loaded, task, facts)
+			if err != nil {
+				failures = append(failures, fmt.Errorf("task %s: %w", task.Name, err))
+			}
+			rendered = append(rendered, shown)
+		}
+	}
+	if len(rendered) == 0 {
+		return usagef("workflow %s has no task %q%s", w.Name, options.task, workflow.Suggest(options.task, names))
+	}
+	if failures != nil {
+		return usage(errors.Join(failures...))
+	}
+	answer := struct {
+		Workflow string         `json:"workflow"`
+		Stage    string         `json:"stage,omitempty"`
+		Date     string         `json:"date"`
+		Params   any            `json:"params"`
+		Tasks    []renderedTask `json:"tasks"`
+	}{w.Name, w.Stage.Name, facts.Date, facts.Params, rendered}
+	if a.json {
+		return a.printJSON(answer)
+	}
+	return a.printYAML(answer)
+}
+
+// facts are those of the date's run, had a person started it.
+func (o renderOptions) facts(w *workflow.Workflow) (workflow.Facts, error) {
+	facts := w.Facts()
+	facts.Date = cmp.Or(o.date, w.DateAt(time.Now()))
+	date, err := workflow.ParseDate(facts.Date)
+	if err != nil {
+		return facts, fmt.Errorf("--date: %w", err)
+	}
+	facts.Time = w.SlotOf(date)
+	texts, err := splitParams(o.params)
+	if err != nil {
+		return facts, err
+	}
+	given, err := workflow.ParseParams(w.Params, texts)
+	if err != nil {
+		return facts, err
+	}
+	facts.Params, err = w.BindParams(given)
+	return facts, err
+}
+
+// sketchScope is what a task reads, with expr.ErrLater for secrets and for whatever only a run knows.
+func sketchScope(facts workflow.Facts, task *workflow.Task, item any) expr.Scope {
+	scope := facts.Scope()
+	scope["run"].(map[string]any)["id"] = expr.ErrLater
+	scope["tasks"], scope["trigger"], scope["secrets"], scope["item"] = expr.ErrLater, expr.ErrLater, expr.ErrLater, item
+	scope["inputs"] = workflow.FillInputs(task.Inputs, scope)
+	return scope
+}
+
+func renderTask(loaded *project.Project, task *workflow.Task, facts workflow.Facts) (shown renderedTask, err error) {
+	shown.Task = *task
+	scope := sketchScope(facts, task, expr.ErrLater)
+	if shown.Inputs, err = spec.Sketch(&spec.Shape{Type: spec.Map, Element: &spec.Shape{Type: spec.Any}}, task.Inputs, scope); err != nil {
+		return shown, fmt.Errorf("with: %w", err)
+	}
+	if shown.ForEach, err = expr.SketchValue(task.ForEach, scope); err != nil {
+		return shown, fmt.Errorf("for_each: %w", err)
+	}
+	known, _ := expr.FillValue(task.ForEach, scope)
+	items, _ := known.([]any)
+	if len(items) > workflow.MaxItems {
+		return shown, errors.New("for_each has more items than the limit of 10,000")
+	}
+	if len(items) == 0 {
+		shown.Settings, err = spec.Sketch(loaded.Shape(task), task.Settings, scope)
+		return shown, err
+	}
+	shown.Settings = nil
+	for _, item := range items {
+		settings, err := spec.Sketch(loaded.Shape(task), task.Settings, sketchScope(facts, task, item))
+		if err != nil {
+			return shown, fmt.Errorf("item %s: %w", jsonvalue.Text(item), err)
+		}
+		shown.Items = append(shown.Items, renderedItem{item, settings})
+	}
+	return shown, nil
+}

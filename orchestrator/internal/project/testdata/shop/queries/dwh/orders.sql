@@ -1,0 +1,3 @@
+SELECT *
+FROM `${{ stage.project }}.raw.orders`
+WHERE day = @date

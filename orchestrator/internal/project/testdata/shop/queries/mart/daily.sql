@@ -1,0 +1,1 @@
+SELECT store, SUM(amount) AS amount FROM dwh.orders GROUP BY store
