@@ -31,11 +31,7 @@ func (s *Store) Get(ctx context.Context, keys ...store.Key) ([]store.Record, err
 	}
 	if len(request.Documents) > 0 {
 		found, err := s.read(ctx, func(ctx context.Context) ([]store.Record, error) {
-			stream, err := s.client.BatchGetDocuments(ctx, request, once)
-			if err != nil {
-				return nil, err
-			}
-			return receive(stream.Recv, (*pb.BatchGetDocumentsResponse).GetFound)
+			return s.batchGet(ctx, request)
 		})
 		if err != nil {
 			return nil, err
@@ -49,6 +45,29 @@ func (s *Store) Get(ctx context.Context, keys ...store.Key) ([]store.Record, err
 		records[i] = byKey[key]
 	}
 	return records, nil
+}
+
+func (s *Store) batchGet(ctx context.Context, request *pb.BatchGetDocumentsRequest) ([]store.Record, error) {
+	// Firestore reads a batch from one snapshot. Google's emulator shows a commit half applied unless the reader
+	// takes locks, even in a read-only transaction.
+	if s.emulated && len(request.GetDocuments()) > 1 {
+		begun, err := s.client.BeginTransaction(ctx, &pb.BeginTransactionRequest{Database: s.database}, once)
+		if err != nil {
+			return nil, err
+		}
+		defer func() {
+			release, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+			defer cancel()
+			// If this fails, the locks expire by themselves.
+			_ = s.client.Rollback(release, &pb.RollbackRequest{Database: s.database, Transaction: begun.GetTransaction()}, once)
+		}()
+		request.ConsistencySelector = &pb.BatchGetDocumentsRequest_Transaction{Transaction: begun.GetTransaction()}
+	}
+	stream, err := s.client.BatchGetDocuments(ctx, request, once)
+	if err != nil {
+		return nil, err
+	}
+	return receive(stream.Recv, (*pb.BatchGetDocumentsResponse).GetFound)
 }
 
 // List implements store.Store.
@@ -112,7 +131,7 @@ func (s *Store) read(ctx context.Context, try func(context.Context) ([]store.Rec
 		for tries := 1; ; tries++ {
 			records, err = try(ctx)
 			code := status.Code(err)
-			passing := code == codes.Unavailable || code == codes.Internal || code == codes.ResourceExhausted
+			passing := code == codes.Unavailable || code == codes.Internal || code == codes.ResourceExhausted || code == codes.Aborted
 			if !passing || tries == readTries || gax.Sleep(ctx, backoff.Pause()) != nil {
 				return err
 			}
