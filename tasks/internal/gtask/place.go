@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/junban-run/junban/internal/expr"
 	"github.com/junban-run/junban/tasks"
@@ -53,8 +54,16 @@ func (p Place) ResolveRegion(attempt *tasks.Attempt) (Place, error) {
 	return p, nil
 }
 
-// Matches compiles its pattern when called, which keeps that work out of every process's start.
-func Matches(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }
+// Matches compiles its pattern on first use, which keeps that work out of every process's start.
+func Matches(pattern, text string) bool {
+	compiled, ok := patterns.Load(pattern)
+	if !ok {
+		compiled, _ = patterns.LoadOrStore(pattern, regexp.MustCompile(pattern))
+	}
+	return compiled.(*regexp.Regexp).MatchString(text)
+}
+
+var patterns sync.Map
 
 // IfKnown checks text unless it still holds an expression, as it may during validation. Since data can look like
 // an expression too, Start must check again whatever keeps text from being read as code.
