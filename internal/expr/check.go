@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -25,19 +26,49 @@ type Checked struct {
 
 // Check finds the first thing that would make a bare expression fail whatever the run.
 func Check(source string, names Names) (Checked, error) {
-	checked, err := check(source, names)
+	// Most expressions are a plain path, which needs no parser.
+	if path := strings.Split(source, "."); names[path[0]] != nil && !slices.ContainsFunc(path, func(word string) bool { return !isIdentifier(word) }) {
+		gives, err := names.resolve(path, nil)
+		return Checked{Type: gives, Reads: [][]string{path}}, err
+	}
+	if shape, fields := names.numberFields(source); fields != nil {
+		if checked, err := check(shape, names, fields); err == nil {
+			return checked, nil
+		}
+	}
+	checked, err := check(source, names, nil)
 	if err != nil {
 		return Checked{}, cmp.Or(names.bracketHint(source), err)
 	}
 	return checked, nil
 }
 
-func check(source string, names Names) (Checked, error) {
-	// Most expressions are a plain path, which needs no parser.
-	if path := strings.Split(source, "."); names[path[0]] != nil && !slices.ContainsFunc(path, func(word string) bool { return !isIdentifier(word) }) {
-		gives, err := names.resolve(path, nil)
-		return Checked{Type: gives, Reads: [][]string{path}}, err
+const numbered = "numberedField"
+
+var firstField = regexp.MustCompile(`(\w+)\.([A-Za-z_]\w*)(\s*\()?`)
+
+// numberFields replaces the x of each tasks.x by a numbered name, and returns what each name stands for. Expressions
+// that differ only in the tasks that they read then share one parse, which is most of the cost of a check.
+func (n Names) numberFields(source string) (shape string, fields map[string]string) {
+	if strings.Contains(source, numbered) {
+		return source, nil
 	}
+	done := 0
+	for _, at := range firstField.FindAllStringSubmatchIndex(source, -1) {
+		root, field, isCall := n[source[at[2]:at[3]]], source[at[4]:at[5]], at[6] >= 0
+		if root == nil || !root.Spelled || isCall || !isIdentifier(field) {
+			continue
+		}
+		if fields == nil {
+			fields = map[string]string{}
+		}
+		name := numbered + strconv.Itoa(len(fields))
+		fields[name], shape, done = field, shape+source[done:at[4]]+name, at[5]
+	}
+	return shape + source[done:], fields
+}
+
+func check(source string, names Names, numberedFields map[string]string) (Checked, error) {
 	outline, err := outlineOf(source)
 	if err != nil {
 		return Checked{}, err
@@ -47,6 +78,10 @@ func check(source string, names Names) (Checked, error) {
 	for i, path := range outline.paths {
 		if names[path[0]] == nil {
 			continue
+		}
+		if len(path) > 1 && numberedFields[path[1]] != "" {
+			path = slices.Clone(path)
+			path[1] = numberedFields[path[1]]
 		}
 		gives, err := names.resolve(path, outline.tested)
 		if err != nil {

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 )
 
 // MaxDepth is how deep lists and objects may nest.
@@ -30,12 +29,13 @@ func Decode(data []byte) (any, error) {
 
 // Unmarshal is json.Unmarshal with numbers kept as json.Number and a leading byte order mark allowed.
 func Unmarshal(data []byte, target any) error {
-	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff"))))
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
 	if err := decoder.Decode(target); err != nil {
 		return err
 	}
-	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+	if len(bytes.TrimLeft(data[decoder.InputOffset():], " \t\r\n")) > 0 {
 		return errors.New("there is more text after the JSON value")
 	}
 	return nil

@@ -170,17 +170,29 @@ func (l *loader) readWorkflows() map[string]bool {
 		return l.readSelected()
 	}
 	known, first := map[string]bool{}, map[string]string{}
-	for _, path := range workflowFiles(&l.report, filepath.Join(l.root, workflowsFolder), true) {
-		file := l.readWorkflow(&l.report, path)
+	paths := workflowFiles(&l.report, filepath.Join(l.root, workflowsFolder), true)
+	// Reading a file takes about as long as compiling it, so the next ones are read meanwhile.
+	files := make(chan *workflowFile, 4)
+	var reading yamldoc.Report
+	go func() {
+		defer close(files)
+		for _, path := range paths {
+			files <- l.readWorkflow(&reading, path)
+		}
+	}()
+	for file := range files {
 		if known[file.name] {
-			place := yamldoc.TextFile(path, "")
+			place := yamldoc.TextFile(file.path, "")
 			if file.workflowSource.name.Given() {
 				place = file.workflowSource.name.Node
 			}
 			l.report.Errorf(place, "two workflows are named %q: this one and %s", file.name, first[file.name])
 		}
-		known[file.name], first[file.name] = true, path
+		known[file.name], first[file.name] = true, file.path
 		l.compile(file)
+	}
+	for _, mistake := range reading.Mistakes() {
+		l.report.Add(mistake)
 	}
 	return known
 }

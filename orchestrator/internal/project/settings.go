@@ -35,7 +35,8 @@ func decode(report *yamldoc.Report, shape *spec.Shape, n *node, key string) any 
 		return nil
 	case shape.Type == spec.Any:
 		return n.Value()
-	case expr.Has(n.Text) && shape.Type != spec.String && shape.Type != spec.List:
+	case expr.Has(n.Text) && shape.Type != spec.String:
+		// A folded scalar ends in a line break, which would turn the expression's value into text.
 		return strings.TrimSpace(n.Text)
 	case expr.Has(n.Text):
 		return n.Text

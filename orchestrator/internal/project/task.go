@@ -3,7 +3,6 @@ package project
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/junban-run/junban/internal/expr"
@@ -139,12 +138,10 @@ func (c *compiler) compileAttempts(v *vertex, k *kind) {
 func (c *compiler) mergeKind(v *vertex) (merged kindSource, ok bool) {
 	kinds := v.ownKinds()
 	if len(kinds) == 0 {
-		if own := v.own(); !own.failed && !own.uses.Given() || v.template != nil && !v.template.failed && !own.failed {
-			names := make([]string, len(c.format.kinds))
-			for i, k := range c.format.kinds {
-				names[i] = k.Name
-			}
-			c.report.Errorf(v.key, "task %s has no kind; give it one of %s", v.Name, strings.Join(names, ", "))
+		// A misspelled kind or template has been reported already.
+		explained := v.own().failed || v.own().uses.Given() && (v.template == nil || v.template.failed)
+		if !explained {
+			c.report.Errorf(v.key, "task %s has no kind: it needs a key such as http, shell or noop, or a template that has one", v.Name)
 		}
 		return merged, false
 	}

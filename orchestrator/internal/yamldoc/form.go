@@ -1,6 +1,7 @@
 package yamldoc
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -71,7 +72,8 @@ func OneOf[V ~string](words ...V) Form[V] {
 	}
 	return Form[V]{Schema: Schema{"enum": texts}, Read: func(r *Report, node *Node) V {
 		if !slices.Contains(texts, node.Text) {
-			r.Errorf(node, "expected one of %s, got %s%s", strings.Join(texts, ", "), node, r.Suggest(node.Text, func() []string { return texts }))
+			hint := cmp.Or(r.Suggest(node.Text, func() []string { return texts }), "; expected one of "+strings.Join(texts, ", "))
+			r.Errorf(node, "unknown value %s%s", node, hint)
 			return ""
 		}
 		return V(node.Text)

@@ -162,8 +162,9 @@ func (b *builder) build(source *yaml.Node) *Node {
 	if node == nil {
 		return nil
 	}
-	if source.Style&yaml.TaggedStyle != 0 && source.Tag != "!!str" {
-		b.report.Errorf(node, "the YAML tag %s is not supported; quote a value that starts with !", source.Tag)
+	if source.Style&yaml.TaggedStyle != 0 && source.Tag != "!!str" || source.Tag == "!" {
+		b.report.Errorf(node, "YAML reads %s as a tag, which is not supported; quote a value that starts with !", source.Tag)
+		node = &Node{line: node.line, column: node.column, file: b.file}
 	}
 	if source.Anchor != "" {
 		if b.anchors == nil {
