@@ -85,6 +85,8 @@ type Report struct {
 	Handle    json.RawMessage `json:"handle,omitempty"`
 	Progress  float64         `json:"progress,omitempty"`
 	Link      string          `json:"link,omitempty"`
+	// TimedOut means that the step failed because Step.Remaining ran out.
+	TimedOut bool `json:"timed_out,omitempty"`
 	// After is the least time until the next step.
 	After      time.Duration `json:"after,omitempty"`
 	CancelSent bool          `json:"cancel_sent,omitempty"`

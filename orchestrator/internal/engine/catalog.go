@@ -1,0 +1,222 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/junban-run/junban/internal/jsonvalue"
+	"github.com/junban-run/junban/orchestrator/internal/api"
+	"github.com/junban-run/junban/orchestrator/internal/store"
+	"github.com/junban-run/junban/orchestrator/internal/workflow"
+)
+
+// catalog points at the applied project. Replacing that pointer is what applies a whole project at once.
+type catalog struct {
+	Head
+	Manifest  string
+	Applied   moment
+	AppliedBy string
+	// Synced counts the manifest's pools, and then its workflows, that have been told of it.
+	Synced int
+}
+
+// manifest lists a project's workflows, with enough of each to route events and fill lists. It is stored as JSON.
+type manifest struct {
+	Stage     workflow.Stage    `json:"stage"`
+	Pools     map[string]int    `json:"pools,omitempty"`
+	Retention workflow.Duration `json:"retention,omitempty"`
+	Paused    bool              `json:"paused,omitempty"`
+	Workflows []*listing        `json:"workflows"`
+
+	// listeners maps a bucket, a topic or an upstream workflow to the triggers that name it.
+	listeners map[string][]listener
+}
+
+type listing struct {
+	Name        string             `json:"name"`
+	Version     string             `json:"version"`
+	Description string             `json:"description,omitempty"`
+	Folder      string             `json:"folder,omitempty"`
+	Timezone    string             `json:"timezone,omitempty"`
+	Cron        string             `json:"cron,omitempty"`
+	Triggers    []workflow.Trigger `json:"triggers,omitempty"`
+	Children    []string           `json:"children,omitempty"`
+	// Clock is a hash of all that decides the workflow's slots and its daily deadline.
+	Clock         string `json:"clock"`
+	MaxActiveRuns int    `json:"max_active_runs"`
+}
+
+func (m *manifest) find(name string) *listing {
+	if i, found := slices.BinarySearchFunc(m.Workflows, name, func(l *listing, name string) int {
+		return strings.Compare(l.Name, name)
+	}); found {
+		return m.Workflows[i]
+	}
+	return nil
+}
+
+// manifest is empty until the first apply.
+func (tx *Tx) manifest() *manifest {
+	c := load[*catalog](tx, catalogKey)
+	if c == nil {
+		return &manifest{}
+	}
+	cached, _ := tx.cache.Get(c.Manifest)
+	m, ok := cached.(*manifest)
+	if !ok {
+		m = &manifest{}
+		unmarshal(tx.content(c.Manifest), m)
+		m.indexTriggers()
+		tx.cache.Add(c.Manifest, m)
+	}
+	return m
+}
+
+// newest is nil for a workflow that is not in the applied project.
+func (tx *Tx) newest(name string) *definition {
+	if l := tx.manifest().find(name); l != nil {
+		return tx.definition(l.Version)
+	}
+	return nil
+}
+
+func (tx *Tx) requireWorkflow(name string) *definition {
+	def := tx.newest(name)
+	if def == nil {
+		var names []string
+		for _, l := range tx.manifest().Workflows {
+			names = append(names, l.Name)
+		}
+		refuse(api.NotFound("there is no workflow %q%s", name, workflow.Suggest(name, names)))
+	}
+	return def
+}
+
+// pool keeps its last size if it has been removed, for the runs that are pinned to it.
+func (tx *Tx) pool(name string) *gate {
+	if g := load[*gate](tx, poolGate(name)); g != nil {
+		return g
+	}
+	return tx.gate(poolGate(name), max(1, tx.manifest().Pools[name]))
+}
+
+// Release is a project that is ready to be stored. Put its Chunks first, and Apply it last.
+type Release struct {
+	Chunks   []Chunk
+	hash     string
+	manifest *manifest
+}
+
+// Prepare hashes a linked project.
+func Prepare(project *workflow.Project) (*Release, error) {
+	m := &manifest{Stage: project.Stage, Pools: project.Pools, Retention: project.Retention, Paused: project.Paused}
+	release := &Release{manifest: m}
+	for _, w := range project.Workflows {
+		data, err := jsonvalue.Encode(w)
+		if err != nil {
+			return nil, err
+		}
+		if len(data) > workflow.MaxExpandedSize {
+			return nil, api.Invalid("workflow %s is larger than the limit of 16 MiB", w.Name)
+		}
+		version, chunks := chunksOf(data)
+		release.Chunks = append(release.Chunks, chunks...)
+		m.Workflows = append(m.Workflows, listingOf(w, version, project.Paused))
+	}
+	slices.SortFunc(m.Workflows, func(a, b *listing) int { return strings.Compare(a.Name, b.Name) })
+	data, err := jsonvalue.Encode(m)
+	if err != nil {
+		return nil, err
+	}
+	hash, chunks := chunksOf(data)
+	release.hash, release.Chunks = hash, append(release.Chunks, chunks...)
+	return release, nil
+}
+
+func listingOf(w *workflow.Workflow, version string, stagePaused bool) *listing {
+	l := &listing{
+		Name: w.Name, Version: version, Description: w.Description, Folder: w.Folder, Timezone: w.Timezone, Triggers: w.Triggers,
+		MaxActiveRuns: cmp.Or(w.MaxActiveRuns, defaultMaxActiveRuns),
+		Clock:         digest(jsonvalue.Text([]any{w.Schedule, w.Timezone, dailyDeadline(w), stagePaused})),
+	}
+	if w.Schedule != nil {
+		l.Cron = w.Schedule.Cron
+	}
+	for _, t := range w.Tasks {
+		if child, ok := t.Settings["name"].(string); ok && t.Kind == workflow.KindWorkflow && !slices.Contains(l.Children, child) {
+			l.Children = append(l.Children, child)
+		}
+	}
+	return l
+}
+
+// Changes says what applying a release would change, and refuses another stage's.
+func (tx *Tx) Changes(release *Release) (applied api.Applied, changed bool) {
+	old, m := tx.manifest(), release.manifest
+	c := load[*catalog](tx, catalogKey)
+	if old.Stage.Name != "" && old.Stage.Name != m.Stage.Name {
+		refuse(api.Conflict("this server holds stage %q, and the project was loaded for stage %q", old.Stage.Name, m.Stage.Name))
+	}
+	applied = api.Applied{Added: []string{}, Changed: []string{}, Removed: []string{}}
+	for _, l := range m.Workflows {
+		switch before := old.find(l.Name); {
+		case before == nil:
+			applied.Added = append(applied.Added, l.Name)
+		case before.Version != l.Version:
+			applied.Changed = append(applied.Changed, l.Name)
+		default:
+			applied.Unchanged++
+		}
+	}
+	for _, l := range old.Workflows {
+		if m.find(l.Name) == nil {
+			applied.Removed = append(applied.Removed, l.Name)
+		}
+	}
+	return applied, c == nil || c.Manifest != release.hash
+}
+
+// Apply replaces the whole set of workflows.
+func (tx *Tx) Apply(by Request, release *Release) {
+	applied, changed := tx.Changes(release)
+	if !changed || tx.answered(by) {
+		return
+	}
+	tx.wake(create(tx, catalogKey, &catalog{Manifest: release.hash, Applied: tx.now, AppliedBy: by.Who}))
+	tx.audit(by, api.Action{Action: "apply", Detail: fmt.Sprintf("added %v, changed %v, removed %v", applied.Added, applied.Changed, applied.Removed)})
+	if stage := load[*gate](tx, stageGate); stage != nil || release.manifest.Paused {
+		tx.gate(stageGate, 0).set(tx, 0, release.manifest.Paused)
+	}
+	tx.setRetention(release.manifest.Retention)
+}
+
+// attend brings the pools and the workflows' clocks in line with the manifest.
+func (c *catalog) attend(tx *Tx) {
+	m := tx.manifest()
+	pools := slices.Sorted(maps.Keys(m.Pools))
+	for ; c.Synced < len(pools)+len(m.Workflows); c.Synced++ {
+		if tx.Full() {
+			tx.wake(c)
+			return
+		}
+		tx.edit(c)
+		if c.Synced < len(pools) {
+			tx.pool(pools[c.Synced]).set(tx, m.Pools[pools[c.Synced]], false)
+			continue
+		}
+		next := c.Synced - len(pools)
+		if tx.entries[clockKey(m.Workflows[next].Name)] == nil {
+			var keys []store.Key
+			for _, l := range m.Workflows[next:min(next+100, len(m.Workflows))] {
+				keys = append(keys, clockKey(l.Name), workflowGate(l.Name))
+			}
+			tx.fetch(keys...)
+		}
+		l := m.Workflows[next]
+		tx.clock(l.Name).sync(tx)
+		tx.gate(workflowGate(l.Name), l.MaxActiveRuns).set(tx, l.MaxActiveRuns, false)
+	}
+}

@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/junban-run/junban/orchestrator/internal/api"
+	"github.com/junban-run/junban/orchestrator/internal/store"
+	"github.com/junban-run/junban/orchestrator/internal/workflow"
+)
+
+// clock is a workflow's cursor through its slots, or without a schedule, through its daily deadlines. It moves in
+// the commit that creates the runs, so no slot is lost or doubled.
+type clock struct {
+	Head
+	Workflow string
+	Paused   bool
+	// Follows is the listing's Clock that Next was worked out for.
+	Follows string
+	Next    moment
+	// Scheduled is false if Next is a deadline.
+	Scheduled bool
+	// Missed is the last date whose deadline passed with no run.
+	Missed string `cbor:",omitempty"`
+}
+
+func clockKey(workflow string) store.Key { return store.Key{Group: "clocks", ID: workflow} }
+
+func (tx *Tx) clock(workflow string) *clock {
+	if c := load[*clock](tx, clockKey(workflow)); c != nil {
+		return c
+	}
+	return create(tx, clockKey(workflow), &clock{Workflow: workflow})
+}
+
+func (c *clock) plan() plan { return plan{at: c.Next, lane: store.Schedules} }
+
+// dailyDeadline is the time of day by which a workflow without a schedule expects a run, or empty.
+func dailyDeadline(w *workflow.Workflow) string {
+	if w.Schedule != nil || w.Deadline == nil {
+		return ""
+	}
+	return w.Deadline.At
+}
+
+// sync starts afresh from the last apply if that changed the schedule, so that no earlier slot runs.
+func (c *clock) sync(tx *Tx) {
+	follows := ""
+	if l := tx.manifest().find(c.Workflow); l != nil {
+		follows = l.Clock
+	}
+	if follows != c.Follows {
+		c.Follows = follows
+		c.moveAfter(tx, load[*catalog](tx, catalogKey).Applied)
+	}
+}
+
+func (c *clock) moveAfter(tx *Tx, after moment) {
+	tx.edit(c)
+	c.Next = 0
+	def := tx.newest(c.Workflow)
+	if def == nil || c.Paused || tx.manifest().Paused {
+		return
+	}
+	if c.Scheduled = def.Schedule != nil; c.Scheduled {
+		if slot, ok := def.Slots().Next(after.time()); ok {
+			c.Next = momentOf(slot)
+		}
+	} else if dailyDeadline(def.Workflow) != "" {
+		c.Next = momentOf(def.Deadline.From((after + 1).time().In(def.Zone())))
+	}
+}
+
+func (c *clock) attend(tx *Tx) {
+	for c.sync(tx); tx.reached(c.Next); c.moveAfter(tx, c.Next) {
+		if tx.Full() {
+			tx.wake(c)
+			return
+		}
+		if def := tx.newest(c.Workflow); c.Scheduled {
+			tx.startSlot(def, c.Next.time())
+		} else {
+			c.expectRun(tx, def)
+		}
+	}
+}
+
+func (tx *Tx) startSlot(def *definition, slot time.Time) {
+	from := def.slotOrigin(momentOf(slot))
+	from.Cause.Kind = causeSchedule
+	if line := tx.summon(def, from); line.Verdict == api.Rejected {
+		line.Source = "schedule " + slot.In(def.Zone()).Format(localMinute)
+		tx.record(line)
+	}
+}
+
+// slotKey is the key of any slot but a date's first.
+func slotKey(slot time.Time) string { return slot.UTC().Format("20060102T1504Z") }
+
+func (c *clock) expectRun(tx *Tx, def *definition) {
+	due := c.Next.time().In(def.Zone())
+	date := def.DateAt(due)
+	if len(list[*run](tx, limited(runsBetween(def.Name, date, date), 1))) > 0 {
+		return
+	}
+	c.Missed = date
+	facts := def.Facts()
+	facts.Date, facts.Time = date, due
+	cause := "it was due at " + due.Format(localMinute) + ", and no run has started"
+	for _, reason := range tx.whyNoRun(def, date) {
+		cause += "\n" + reason.Message
+	}
+	tx.notify(def.Notify, facts, news{Event: workflow.OnLate, Error: cause})
+}
+
+// SetPaused pauses or resumes a workflow. The slots in between never run, and other starts queue.
+func (tx *Tx) SetPaused(by Request, name string, paused bool) {
+	tx.requireWorkflow(name)
+	c := tx.clock(name)
+	if c.Paused == paused || tx.answered(by) {
+		return
+	}
+	c.sync(tx)
+	c.Paused = paused
+	c.moveAfter(tx, tx.now)
+	tx.gate(pauseGate(name), 0).set(tx, 0, paused)
+	verb := "resume"
+	if paused {
+		verb = "pause"
+	}
+	tx.audit(by, api.Action{Action: verb, Workflow: name})
+}

@@ -1,0 +1,65 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/junban-run/junban/orchestrator/internal/api"
+	"github.com/junban-run/junban/orchestrator/internal/workflow"
+)
+
+// planDeadlines finds the first deadline that has not been dealt with.
+func (r *run) planDeadlines(def *definition) {
+	r.NextDeadline = 0
+	consider := func(deadline *workflow.Deadline) {
+		if at := momentOf(deadline.From(r.slot(def))); at > r.Checked {
+			r.NextDeadline = earliest(r.NextDeadline, at)
+		}
+	}
+	if def.Deadline != nil {
+		consider(def.Deadline)
+	}
+	for _, t := range def.withDeadline {
+		consider(t.Deadline)
+	}
+}
+
+// checkDeadlines notifies, once, of what has not succeeded in time. It stops nothing.
+func (r *run) checkDeadlines(tx *Tx) {
+	if !tx.reached(r.NextDeadline) {
+		return
+	}
+	tx.edit(r)
+	def := tx.definition(r.Version)
+	missed := func(deadline *workflow.Deadline) (string, bool) {
+		at := deadline.From(r.slot(def))
+		return "it was due at " + at.Format(localMinute), momentOf(at) > r.Checked && momentOf(at) <= tx.now
+	}
+	if def.Deadline != nil && !r.Late {
+		if due, late := missed(def.Deadline); late {
+			r.Late = true
+			tx.notify(def.Notify, r.facts(tx, def, nil), news{Event: workflow.OnLate, Error: due + ", and the run is " + string(r.State)})
+		}
+	}
+	for _, t := range def.withDeadline {
+		state := stateOf[r.Codes[t.Index]]
+		if due, late := missed(t.Deadline); late && state != api.Success && state != api.Skipped && !slices.Contains(r.LateTasks, t.Name) {
+			if len(r.LateTasks) == maxLateTasks {
+				break
+			}
+			r.LateTasks = append(r.LateTasks, t.Name)
+			targets := t.Notify
+			if !slices.ContainsFunc(targets, wants(workflow.OnLate)) {
+				targets = def.Notify
+			}
+			tx.notify(targets, r.facts(tx, def, nil), news{Event: workflow.OnLate, Task: t.Name, Error: due + ", and the task is " + string(state)})
+		}
+	}
+	r.Checked = tx.now
+	r.planDeadlines(def)
+}
+
+const (
+	localMinute = "2006-01-02 15:04 MST"
+	// maxLateTasks bounds the notifications of one run.
+	maxLateTasks = 50
+)

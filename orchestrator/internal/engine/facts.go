@@ -1,0 +1,61 @@
+package engine
+
+import (
+	"encoding/json"
+
+	"github.com/junban-run/junban/orchestrator/internal/store"
+	"github.com/junban-run/junban/orchestrator/internal/workflow"
+)
+
+// facts are what the expressions of a task, or with nil of the run's notifications, may read.
+func (r *run) facts(tx *Tx, def *definition, t *workflow.Task) workflow.Facts {
+	facts := def.Facts()
+	facts.Run, facts.Date, facts.Key, facts.Time = r.id(), r.Date, r.Key, r.Time.time()
+	facts.Params, facts.Trigger = r.Params, r.Cause
+	if t == nil {
+		return facts
+	}
+	facts.Inputs = t.Inputs
+	keys := make([]store.Key, len(t.Reads))
+	for i, name := range t.Reads {
+		keys[i] = r.taskKey(name, noItem)
+	}
+	tx.fetch(keys...)
+	facts.Tasks = make(map[string]workflow.Outcome, len(t.Reads))
+	for i, name := range t.Reads {
+		facts.Tasks[name] = r.outcome(tx, def.Task(name), load[*task](tx, keys[i]))
+	}
+	return facts
+}
+
+// outcome has an output only if the task's state came from its last attempt.
+func (r *run) outcome(tx *Tx, t *workflow.Task, stored *task) workflow.Outcome {
+	code := r.Codes[t.Index]
+	outcome := workflow.Outcome{State: string(stateOf[code])}
+	if stored != nil && stored.State == stateOf[code] && (code == codeSuccess || code == codeFailed) {
+		outcome.Output, outcome.Truncated = stored.output(tx, r)
+	}
+	return outcome
+}
+
+// output joins the outputs of a for_each's items, in order.
+func (t *task) output(tx *Tx, r *run) (_ json.RawMessage, truncated bool) {
+	if t.Items == nil {
+		return t.Output, t.Truncated
+	}
+	joined := []byte{'['}
+	span := limited(prefixed(t.key.Group, "i/"+t.Name+"/"), 100)
+	span.Before = r.taskKey(t.Name, len(t.Items.Codes)).ID
+	for item := range scan[*task](tx, span) {
+		if item.Item > 0 {
+			joined = append(joined, ',')
+		}
+		if len(item.Output) == 0 {
+			joined = append(joined, "null"...)
+		}
+		if joined = append(joined, item.Output...); item.Truncated || len(joined) >= workflow.MaxListOutputSize {
+			return nil, true
+		}
+	}
+	return append(joined, ']'), false
+}

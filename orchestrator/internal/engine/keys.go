@@ -1,0 +1,107 @@
+package engine
+
+import (
+	"crypto/sha256"
+	"encoding/base32"
+	"encoding/base64"
+	"fmt"
+	"strings"
+
+	"github.com/junban-run/junban/orchestrator/internal/store"
+)
+
+const (
+	runsGroup       = "runs/"
+	partsGroup      = "parts/"
+	operationsGroup = "operations"
+	eventsGroup     = "events"
+	actionsGroup    = "actions"
+	troublesGroup   = "troubles"
+	// lastID sorts after every character of an ID.
+	lastID = "\U0010FFFF"
+)
+
+var (
+	catalogKey = store.Key{Group: "project", ID: "catalog"}
+	janitorKey = store.Key{Group: "project", ID: "janitor"}
+)
+
+// slug makes any text safe in a URL, without a dot, and never gives two texts the same form.
+func slug(text string) string {
+	foreign := func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '_' && r != '-'
+	}
+	if strings.ContainsFunc(text, foreign) {
+		return "~" + base64.RawURLEncoding.EncodeToString([]byte(text))
+	}
+	return text
+}
+
+// runKey sorts a workflow's runs by date, with the date's own run first.
+func runKey(workflow, date, key string) store.Key {
+	id := date
+	if key != "" {
+		id += "." + slug(key)
+	}
+	return store.Key{Group: runsGroup + slug(workflow), ID: id}
+}
+
+func runID(key store.Key) string { return strings.TrimPrefix(key.Group, runsGroup) + "." + key.ID }
+
+func parseRunID(id string) store.Key {
+	workflow, rest, _ := strings.Cut(id, ".")
+	return store.Key{Group: runsGroup + workflow, ID: rest}
+}
+
+// runsBetween selects the runs of two dates and those between. An empty date is no bound.
+func runsBetween(workflow, from, to string) store.Range {
+	span := store.Range{Group: runsGroup + slug(workflow)}
+	if from != "" {
+		span.After = from[:len(from)-1] + string(from[len(from)-1]-1) + lastID
+	}
+	if to != "" {
+		span.Before = to + lastID
+	}
+	return span
+}
+
+func prefixed(group, prefix string) store.Range {
+	return store.Range{Group: group, After: prefix, Before: prefix + lastID}
+}
+
+// The parts of a run share one group, so that deleting the run is emptying a group.
+func (r *run) part(id string) store.Key { return store.Key{Group: partsGroup + r.Nonce, ID: id} }
+
+func (r *run) taskKey(name string, item int) store.Key {
+	if item == noItem {
+		return r.part("t/" + name)
+	}
+	return r.part(fmt.Sprintf("i/%s/%05d", name, item))
+}
+
+// RecordName writes a key as one string, for messages.
+func RecordName(key store.Key) string { return key.Group + "|" + key.ID }
+
+func parseRecordName(name string) store.Key {
+	group, id, _ := strings.Cut(name, "|")
+	return store.Key{Group: group, ID: id}
+}
+
+// Family is the same for the records of one run's tasks, which contend for the run's record.
+func Family(recordName string) string {
+	if key := parseRecordName(recordName); strings.HasPrefix(key.Group, partsGroup) {
+		return key.Group
+	}
+	return recordName
+}
+
+var lowerBase32 = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567").WithPadding(base32.NoPadding)
+
+// digest is 32 lower-case letters and digits.
+func digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return lowerBase32.EncodeToString(sum[:20])
+}
+
+// stamp starts an ID that sorts by time.
+func stamp(at moment) string { return fmt.Sprintf("%014d", at) }

@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/junban-run/junban/orchestrator/internal/api"
+	"github.com/junban-run/junban/orchestrator/internal/store"
+)
+
+// Recipient is who a message is for.
+type Recipient string
+
+// The recipients.
+const (
+	// Orchestrator messages are handled by Tx.Attend.
+	Orchestrator Recipient = "orchestrator"
+	// Runner messages are handled by Tx.Claim.
+	Runner Recipient = "runner"
+	// Holder messages tell whoever runs the record's step to beat now. They may be dropped.
+	Holder Recipient = "holder"
+	// Workers messages say that the queue named by Record has work. They may be dropped.
+	Workers Recipient = "workers"
+)
+
+// Message is a hint that a record needs attention. Losing, repeating or delaying it changes only when things happen.
+type Message struct {
+	To     Recipient `json:"to"`
+	Record string    `json:"record"`
+	// At makes the message a timer, in Unix milliseconds.
+	At int64 `json:"at,omitempty"`
+	// Long steps may outlast a Pub/Sub push.
+	Long bool `json:"long,omitempty"`
+}
+
+// LongCall is the timeout above which a synchronous call does not fit into a Pub/Sub push.
+const LongCall = 8 * time.Minute
+
+// Change tells observers that a run, or a task of it, is in a new state.
+type Change struct {
+	Time                time.Time
+	Workflow, Run, Task string
+	State               api.State
+	Error               string
+}
+
+// Result is what a transaction decided. Messages are sent only after Writes are committed.
+type Result struct {
+	Writes   []store.Write
+	Messages []Message
+	Changes  []Change
+}
+
+// Attend does whatever the record of a message now calls for.
+func (tx *Tx) Attend(message Message) {
+	r := load[record](tx, parseRecordName(message.Record))
+	if r == nil {
+		return
+	}
+	tx.attend(r)
+	if early := moment(message.At); early > tx.now && early == r.head().Timer && early == r.plan().at {
+		tx.messages = append(tx.messages, message)
+	}
+}
+
+// Overdue attends to a record whose due time has passed, and always stores a new one.
+func (tx *Tx) Overdue(key store.Key) {
+	if r := load[record](tx, key); r != nil {
+		tx.edit(r)
+		tx.attend(r)
+	}
+}
+
+// RecoveryHorizon is how far ahead the due time of a record that waits for a lost message or runner can be.
+const RecoveryHorizon = slowestResend + time.Minute
+
+// Recover picks a record up after a restart, which has lost every message and timer.
+func (tx *Tx) Recover(key store.Key) {
+	r := load[record](tx, key)
+	if r == nil {
+		return
+	}
+	if t, ok := r.(*task); ok && t.Phase == offered {
+		t.announce = true
+		tx.edit(t)
+	}
+	tx.attend(r)
+}
+
+// Result ends the transaction.
+func (tx *Tx) Result() Result {
+	writes := make([]store.Write, 0, len(tx.edited))
+	for _, e := range tx.edited {
+		write := store.Write{Record: store.Record{Key: e.key, Revision: e.revision}, Delete: e.value == nil}
+		if e.value != nil {
+			write.Due, write.Lane = tx.arrange(e.value)
+			write.Body = encode(e.value)
+		}
+		if e.value != nil || e.revision != 0 {
+			writes = append(writes, write)
+		}
+	}
+	return Result{Writes: append(writes, tx.raw...), Messages: tx.messages, Changes: tx.changes}
+}
+
+// arrange sends the hints that a changed record needs, and gives the due time that stands behind them.
+func (tx *Tx) arrange(r record) (int64, store.Lane) {
+	head, next := r.head(), r.plan()
+	message := Message{To: Orchestrator, Record: RecordName(head.key)}
+	if head.Woken != 0 {
+		tx.messages = append(tx.messages, message)
+		return int64(earliest(next.at, tx.now.add(grace))), store.Work
+	}
+	if t, ok := r.(*task); ok && t.announce && t.Phase == offered {
+		tx.messages = append(tx.messages, t.announcement())
+	}
+	if next.timed && next.at != 0 && next.at != head.Timer {
+		head.Timer, message.At = next.at, int64(next.at)
+		if next.step {
+			message.To = Runner
+		}
+		tx.messages = append(tx.messages, message)
+	}
+	return int64(next.at), next.lane
+}

@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/junban-run/junban/orchestrator/internal/store"
+	"github.com/junban-run/junban/orchestrator/internal/workflow"
+)
+
+const janitorRounds = time.Hour
+
+// janitor deletes, in rounds, what has been over for longer than the project's retention.
+type janitor struct {
+	Head
+	Age  time.Duration
+	Next moment
+	// Workflow and Cursor are how far the round has come. It goes by clocks, which removed workflows keep.
+	Workflow, Cursor string
+}
+
+// trash deletes the parts of a run that is already gone, so that nobody sees half a run.
+type trash struct {
+	Head
+	Group string
+}
+
+func (tx *Tx) setRetention(age workflow.Duration) {
+	switch j := load[*janitor](tx, janitorKey); {
+	case age == 0:
+		tx.remove(janitorKey)
+	case j == nil || j.Age != time.Duration(age):
+		create(tx, janitorKey, &janitor{Age: time.Duration(age), Next: tx.now.add(time.Minute)})
+	}
+}
+
+func (j *janitor) plan() plan { return byTick(j.Next) }
+
+func (j *janitor) attend(tx *Tx) {
+	if !tx.reached(j.Next) {
+		return
+	}
+	tx.edit(j)
+	cutoff := tx.now.add(-j.Age)
+	for !tx.Full() {
+		if j.Workflow != "" && !j.sweepRuns(tx, cutoff) {
+			continue
+		}
+		next := list[*clock](tx, store.Range{Group: clockKey("").Group, After: j.Workflow, Limit: 1})
+		if len(next) > 0 {
+			j.Workflow, j.Cursor = next[0].Workflow, ""
+		} else if sweepHistory(tx, cutoff) {
+			j.Workflow, j.Cursor, j.Next = "", "", tx.now.add(max(janitorRounds, min(j.Age/10, 24*time.Hour)))
+			return
+		}
+	}
+	tx.wake(j)
+}
+
+// sweepRuns deletes one page of old runs, and says whether the workflow is finished. A run is old when both its
+// date and its last end are, so a day that was just repaired stays.
+func (j *janitor) sweepRuns(tx *Tx, cutoff moment) bool {
+	lastDate := cutoff.time().Format(time.DateOnly)
+	span := limited(runsBetween(j.Workflow, "", lastDate), stride)
+	span.After = j.Cursor
+	page := list[*run](tx, span)
+	for _, r := range page {
+		if j.Cursor = r.key.ID; r.State.Ended() && r.Ended < cutoff && r.Operation == "" {
+			r.wakeWatchers(tx)
+			tx.remove(r.key)
+			tx.wake(create(tx, store.Key{Group: "trash", ID: r.Nonce}, &trash{Group: r.part("").Group}))
+		}
+	}
+	return len(page) < stride && sweep(tx, store.Range{Group: gatheringKey(j.Workflow, "", workflow.Trigger{}).Group, Before: lastDate},
+		func(g *gathering) bool { return g.Quiet < cutoff })
+}
+
+func sweepHistory(tx *Tx, cutoff moment) bool {
+	always := func(record) bool { return true }
+	return sweep(tx, store.Range{Group: eventsGroup, Before: stamp(cutoff)}, always) &&
+		sweep(tx, store.Range{Group: actionsGroup, Before: stamp(cutoff)}, always)
+}
+
+// sweep deletes the old records of a range, and says whether it reached the end.
+func sweep[T record](tx *Tx, span store.Range, old func(T) bool) bool {
+	for r := range scan[T](tx, limited(span, stride)) {
+		if tx.Full() {
+			return false
+		}
+		if old(r) {
+			tx.remove(r.head().key)
+		}
+	}
+	return true
+}
+
+func (t *trash) attend(tx *Tx) {
+	if sweep(tx, store.Range{Group: t.Group}, func(record) bool { return true }) {
+		tx.remove(t.key)
+	} else {
+		tx.wake(t)
+	}
+}

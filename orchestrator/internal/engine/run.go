@@ -1,0 +1,236 @@
+package engine
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/junban-run/junban/orchestrator/internal/api"
+	"github.com/junban-run/junban/orchestrator/internal/store"
+	"github.com/junban-run/junban/orchestrator/internal/workflow"
+)
+
+// run is compact, since the grid reads one for each date. Outputs, logs and handles live in its parts.
+type run struct {
+	Head
+	Workflow, Date, Key string
+	// Slot runs belong to a date or a schedule's slot. Only they are another run's past.
+	Slot    bool
+	Time    moment
+	Version string
+	Params  json.RawMessage
+	Cause   workflow.Cause
+	// Nonce makes attempt keys unique, and Secret signs callback URLs.
+	Nonce, Secret string
+	// Request is the ID of the request that created the run.
+	Request string `cbor:",omitempty"`
+
+	State                   api.State
+	Error                   string `cbor:",omitempty"`
+	Created, Started, Ended moment
+	// Codes has a byte for each task of the definition.
+	Codes []byte
+	// After gives, for a live task that has to stop, the code that it takes once it has.
+	After map[int]stopOrder `cbor:",omitempty"`
+	// Reopened runs may already have records for their pending tasks.
+	Reopened bool `cbor:",omitempty"`
+	// Stopping is the state in which a cancelled or timed-out run ends, once its tasks have stopped.
+	Stopping api.State `cbor:",omitempty"`
+	// Upgrade is the version to move to as soon as no task is live.
+	Upgrade string `cbor:",omitempty"`
+	// Again makes the run go again after it ends.
+	Again *summons `cbor:",omitempty"`
+
+	// Admitted runs may start tasks.
+	Admitted bool
+	// NewStart runs have yet to pass the pauses. Repairs do not have to.
+	NewStart bool `cbor:",omitempty"`
+	// Parked runs have nothing to do but tasks that wait for the past.
+	Parked bool `cbor:",omitempty"`
+	Seat
+	Operation string `cbor:",omitempty"`
+	// Before is how the run stood before a clear that has not started yet.
+	Before *ending `cbor:",omitempty"`
+	// Watchers are woken when the run, or a task of it that depends on the past, ends.
+	Watchers []store.Key `cbor:",omitempty"`
+
+	TimeoutAt moment `cbor:",omitempty"`
+	// Deadlines up to Checked have been dealt with.
+	Checked, NextDeadline moment
+	Late                  bool     `cbor:",omitempty"`
+	LateTasks             []string `cbor:",omitempty"`
+}
+
+type stopOrder struct {
+	Then byte
+	// Told means that the task's record knows.
+	Told bool
+}
+
+type ending struct {
+	State          api.State
+	Error, Version string
+	Params         json.RawMessage
+	Started, Ended moment
+	Codes          []byte
+}
+
+func (r *run) id() string { return runID(r.key) }
+func (r *run) weight() int {
+	return len(r.Params) + len(r.Cause.Data) + 2*len(r.Codes) + 20*len(r.After)
+}
+func (r *run) plan() plan { return byTimer(earliest(r.TimeoutAt, r.NextDeadline)) }
+
+func (r *run) hasLiveTasks() bool { return slices.ContainsFunc(r.Codes, isLive) }
+
+// slot is the run's time in its workflow's zone.
+func (r *run) slot(def *definition) time.Time { return r.Time.time().In(def.Zone()) }
+
+// origin is what a new run is made from.
+type origin struct {
+	date, key string
+	slot      bool
+	time      time.Time
+	params    json.RawMessage
+	summons
+}
+
+// newRun creates a run, which the caller knows to be missing, and puts it in line.
+func (tx *Tx) newRun(def *definition, from origin) *run {
+	r := create(tx, runKey(def.Name, from.date, from.key), &run{
+		Workflow: def.Name, Date: from.date, Key: from.key, Slot: from.slot, Time: momentOf(from.time),
+		Version: def.version, Params: from.params, Cause: from.Cause, Nonce: tx.random()[:20], Secret: tx.random(),
+		Created: tx.now, Codes: bytes.Repeat([]byte{codePending}, len(def.Tasks)), NewStart: true, Checked: tx.now,
+	})
+	if from.Cause.Kind == causeSchedule {
+		r.Checked = 0
+	}
+	r.setState(tx, api.Queued)
+	r.planDeadlines(def)
+	if def.usesPast && r.Slot {
+		if past := r.past(tx); past != nil {
+			past.wakeWatchers(tx)
+		}
+	}
+	r.join(tx, from.Operation)
+	r.admit(tx, store.Key{})
+	return r
+}
+
+func (r *run) setState(tx *Tx, state api.State) {
+	tx.edit(r)
+	if r.State != state {
+		r.State = state
+		tx.changes = append(tx.changes, Change{Time: tx.now.time(), Workflow: r.Workflow, Run: r.id(), State: state, Error: r.Error})
+	}
+}
+
+func (r *run) setCode(tx *Tx, t *workflow.Task, code byte, cause string) {
+	tx.edit(r)
+	changed := stateOf[r.Codes[t.Index]] != stateOf[code]
+	r.Codes[t.Index] = code
+	if changed && t.Kind != workflow.KindBlock {
+		tx.changes = append(tx.changes, Change{
+			Time: tx.now.time(), Workflow: r.Workflow, Run: r.id(), Task: t.Name, State: stateOf[code], Error: cause,
+		})
+	}
+}
+
+func (r *run) attend(tx *Tx) {
+	r.checkDeadlines(tx)
+	if r.State.Ended() {
+		return
+	}
+	if tx.reached(r.TimeoutAt) {
+		r.stop(tx, api.Failed)
+		r.Error = "the run passed its timeout of " + tx.definition(r.Version).Timeout.String()
+	}
+	r.tellTasksToStop(tx)
+	r.upgradeIfIdle(tx)
+	r.admit(tx, store.Key{})
+	r.advance(tx, tx.definition(r.Version).Tasks)
+}
+
+// conclude ends the run if its tasks have ended, and otherwise gives up any slots that it cannot use.
+func (r *run) conclude(tx *Tx) {
+	if r.Woken != 0 || r.hasLiveTasks() {
+		return
+	}
+	switch {
+	case r.Upgrade != "":
+		tx.wake(r)
+	case !slices.ContainsFunc(r.Codes, isPending):
+		r.end(tx)
+	case r.Admitted:
+		r.Admitted, r.Parked, r.TimeoutAt = false, true, 0
+		r.setState(tx, api.Queued)
+		r.releaseAll(tx, r)
+	default:
+		r.release(tx, r, workflowGate(r.Workflow))
+	}
+}
+
+// result is the state in which a run whose tasks have all ended ends.
+func (r *run) result(def *definition) api.State {
+	if r.Stopping != "" {
+		return r.Stopping
+	}
+	state := api.Success
+	for i, code := range r.Codes {
+		if isFailed(code) && !def.Tasks[i].AllowFailure {
+			state = api.Failed
+		} else if code == codeCancelled && state == api.Success {
+			state = api.Cancelled
+		}
+	}
+	return state
+}
+
+func (r *run) end(tx *Tx) {
+	def := tx.definition(r.Version)
+	state := r.result(def)
+	r.Ended = tx.now
+	r.setState(tx, state)
+	r.retire(tx)
+	r.notifyEnd(tx, def)
+	if state == api.Success && !tx.config.ManualOnly {
+		tx.triggerDownstream(r)
+	}
+	r.reportToOperation(tx)
+	r.wakeWatchers(tx)
+	if again := r.Again; again != nil {
+		r.Again = nil
+		tx.goAgain(r, *again)
+	}
+}
+
+// retire drops what only an unfinished run needs.
+func (r *run) retire(tx *Tx) {
+	r.Admitted, r.Parked, r.Stopping, r.TimeoutAt, r.Before = false, false, "", 0, nil
+	if r.State != api.Failed {
+		r.NextDeadline = 0
+	}
+	r.leaveLine(tx, r)
+	r.release(tx, r, workflowGate(r.Workflow))
+}
+
+func (r *run) watch(tx *Tx, watcher record) {
+	if key := watcher.head().key; !slices.Contains(r.Watchers, key) {
+		tx.edit(r)
+		r.Watchers = append(r.Watchers, key)
+	}
+}
+
+// wakeWatchers forgets them too. One that has to wait on watches again.
+func (r *run) wakeWatchers(tx *Tx) {
+	if len(r.Watchers) == 0 {
+		return
+	}
+	tx.edit(r)
+	tx.fetch(r.Watchers...)
+	for _, key := range r.Watchers {
+		tx.wakeKey(key)
+	}
+	r.Watchers = nil
+}

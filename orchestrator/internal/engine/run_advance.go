@@ -1,0 +1,128 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/junban-run/junban/internal/expr"
+	"github.com/junban-run/junban/orchestrator/internal/api"
+	"github.com/junban-run/junban/orchestrator/internal/workflow"
+)
+
+// advance decides those of the candidates that can be decided, and then whatever follows from that.
+func (r *run) advance(tx *Tx, candidates []*workflow.Task) {
+	def := tx.definition(r.Version)
+	for line := slices.Clip(candidates); len(line) > 0 && r.Admitted && r.Upgrade == ""; line = line[1:] {
+		t := line[0]
+		if !isPending(r.Codes[t.Index]) {
+			continue
+		}
+		code := ready(def.Workflow, t, r.Codes)
+		if code == codeRunning && t.Kind != workflow.KindBlock && tx.Full() {
+			tx.wake(r)
+			return
+		}
+		if code == codeRunning {
+			code = r.start(tx, def, t)
+		}
+		if isEnded(code) {
+			r.finishTask(tx, def, t, code, "")
+			line = append(line, t.Downstream...)
+		}
+	}
+	r.conclude(tx)
+}
+
+// start gives the code of a task that needs no record to end, and otherwise undecided.
+func (r *run) start(tx *Tx, def *definition, t *workflow.Task) byte {
+	if t.DependsOnPast && !r.pastAllows(tx, t) {
+		return undecided
+	}
+	if t.When != "" {
+		holds, err := expr.Test(t.When, r.facts(tx, def, t).Scope())
+		if err != nil {
+			r.openTask(tx, t, noItem).failBeforeStart(tx, fmt.Errorf("when: %w", err))
+			return undecided
+		}
+		if !holds {
+			return codeSkipped
+		}
+	}
+	if t.Kind == workflow.KindBlock || t.Kind == workflow.KindNoop && t.ForEach == nil {
+		return codeSuccess
+	}
+	r.openTask(tx, t, noItem).begin(tx)
+	return undecided
+}
+
+func (r *run) finishTask(tx *Tx, def *definition, t *workflow.Task, code byte, cause string) {
+	r.setCode(tx, t, code, cause)
+	r.notifyTaskEnd(tx, def, t, cause)
+	if t.DependsOnPast {
+		r.wakeWatchers(tx)
+	}
+}
+
+// taskEnded takes the report of a task's record, after its last attempt.
+func (r *run) taskEnded(tx *Tx, t *workflow.Task, code byte, cause string, confirmed bool) {
+	r.checkDeadlines(tx)
+	if order, stopped := r.After[t.Index]; stopped {
+		delete(r.After, t.Index)
+		if confirmed && order.Then != codeCancelled {
+			code, cause = order.Then, ""
+		}
+	}
+	r.finishTask(tx, tx.definition(r.Version), t, code, cause)
+	if isPending(code) {
+		r.advance(tx, []*workflow.Task{t})
+	} else {
+		r.advance(tx, t.Downstream)
+	}
+}
+
+// direct gives a task a new code: at once, or if it is live, once it has stopped.
+func (r *run) direct(tx *Tx, t *workflow.Task, code byte) {
+	if !isLive(r.Codes[t.Index]) {
+		r.setCode(tx, t, code, "")
+		return
+	}
+	tx.edit(r)
+	if r.After == nil {
+		r.After = map[int]stopOrder{}
+	}
+	r.After[t.Index] = stopOrder{Then: code, Told: r.After[t.Index].Told}
+}
+
+func (r *run) tellTasksToStop(tx *Tx) {
+	for _, i := range slices.Sorted(maps.Keys(r.After)) {
+		if r.After[i].Told {
+			continue
+		}
+		if tx.Full() {
+			tx.wake(r)
+			return
+		}
+		tx.edit(r)
+		r.After[i] = stopOrder{Then: r.After[i].Then, Told: true}
+		load[*task](tx, r.taskKey(tx.definition(r.Version).Tasks[i].Name, noItem)).askToStop(tx, stopAsked)
+	}
+}
+
+// stop cancels every task that has not ended. The run ends in the given state once they have.
+func (r *run) stop(tx *Tx, state api.State) {
+	tx.edit(r)
+	r.Stopping, r.TimeoutAt, r.Upgrade = state, 0, ""
+	r.leaveLine(tx, r)
+	for _, t := range tx.definition(r.Version).Tasks {
+		if !isEnded(r.Codes[t.Index]) {
+			r.direct(tx, t, codeCancelled)
+		}
+	}
+}
+
+func (r *run) cancel(tx *Tx) {
+	r.Again = nil
+	r.stop(tx, api.Cancelled)
+	tx.attend(r)
+}

@@ -1,0 +1,343 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/junban-run/junban/orchestrator/internal/api"
+	"github.com/junban-run/junban/orchestrator/internal/step"
+	"github.com/junban-run/junban/orchestrator/internal/store"
+	"github.com/junban-run/junban/orchestrator/internal/workflow"
+)
+
+const (
+	noItem        = -1
+	maxRetryDelay = 7 * 24 * time.Hour
+)
+
+// phase is where a task's record stands.
+type phase string
+
+const (
+	// gated waits for its pools.
+	gated phase = "gated"
+	// offered has a step for a runner to claim.
+	offered phase = "offered"
+	claimed phase = "claimed"
+	// resting waits for its next step, usually a poll.
+	resting phase = "resting"
+	// watching waits for what the engine itself will see: a time, a person, a child run or its items.
+	watching phase = "watching"
+	// ended has recorded the end of its attempt, and has yet to act on it.
+	ended    phase = "ended"
+	retrying phase = "retrying"
+	done     phase = "done"
+)
+
+// task is the record of a task, of one item of a task, or of a notification. It holds the newest attempt.
+type task struct {
+	Head
+	Run  store.Key
+	Name string
+	Item int
+	// Value is an item's own value.
+	Value json.RawMessage `cbor:",omitempty"`
+	// Items is set on a for_each task, whose items have records of their own.
+	Items  *items  `cbor:",omitempty"`
+	Notice *notice `cbor:",omitempty"`
+
+	Phase phase
+	// Until ends the phase: it is the time of a resend, a lease's end, a poll or a retry.
+	Until moment `cbor:",omitempty"`
+	// Shown is the code that the run, or the item's task, has for this record.
+	Shown byte
+	// Tries counts the attempts since the task was last started, retried by hand or cleared.
+	Tries int
+	// Resumed is false if the task is to start from nothing.
+	Resumed bool `cbor:",omitempty"`
+	Attempt
+	Execution
+	Seat
+	// Rank is the task's place among waiters.
+	Rank string `cbor:",omitempty"`
+
+	// announce asks for a message to a runner, if the step is still on offer at the commit.
+	announce bool
+}
+
+// Attempt is what stays readable of an attempt.
+type Attempt struct {
+	Number                 int
+	State                  api.State `cbor:",omitempty"`
+	Queued, Started, Ended moment
+	Output                 json.RawMessage `cbor:",omitempty"`
+	Truncated              bool            `cbor:",omitempty"`
+	Error                  string          `cbor:",omitempty"`
+	Log                    string          `cbor:",omitempty"`
+	Settings               json.RawMessage `cbor:",omitempty"`
+	Link                   string          `cbor:",omitempty"`
+	Worker                 string          `cbor:",omitempty"`
+}
+
+// Execution is what matters only while an attempt lasts.
+type Execution struct {
+	Style workflow.Style `cbor:",omitempty"`
+	Queue string         `cbor:",omitempty"`
+	Long  bool           `cbor:",omitempty"`
+	// Token and Owner are those of the claim, and StepLog is its log so far.
+	Token   string `cbor:",omitempty"`
+	Owner   string `cbor:",omitempty"`
+	StepLog string `cbor:",omitempty"`
+	// Submitted means that Start has answered, so that the next step is a poll.
+	Submitted bool            `cbor:",omitempty"`
+	Handle    json.RawMessage `cbor:",omitempty"`
+	Repeated  bool            `cbor:",omitempty"`
+	Progress  float64         `cbor:",omitempty"`
+	Steps     int             `cbor:",omitempty"`
+	// Nudged means that a callback came during a step, so the next poll is at once.
+	Nudged    bool   `cbor:",omitempty"`
+	TimeoutAt moment `cbor:",omitempty"`
+
+	Stop       stopReason `cbor:",omitempty"`
+	StopAt     moment     `cbor:",omitempty"`
+	CancelSent bool       `cbor:",omitempty"`
+	// Unconfirmed attempts were never seen to end, so no other may follow by itself.
+	Unconfirmed bool `cbor:",omitempty"`
+	// Final failures would only fail again.
+	Final bool `cbor:",omitempty"`
+
+	// Question is what an approval asks, and Child the run that a workflow task waits for.
+	Question string    `cbor:",omitempty"`
+	Child    *childRun `cbor:",omitempty"`
+}
+
+// pastAttempt keeps an attempt that a later one replaced.
+type pastAttempt struct {
+	Head
+	Attempt
+}
+
+func (a *Attempt) weight() int { return len(a.Output) + len(a.Log) + len(a.Settings) + len(a.Error) }
+func (t *task) weight() int    { return t.Attempt.weight() + len(t.Value) + len(t.StepLog) + 1000 }
+
+func (t *task) plan() plan {
+	limit := t.TimeoutAt
+	if t.Stop != "" {
+		limit = t.StopAt.add(stopLimit)
+	}
+	switch t.Phase {
+	case offered, claimed:
+		return byTick(earliest(t.Until, limit))
+	case resting:
+		next := byTimer(earliest(t.Until, limit))
+		next.step = t.Queue == "" && !t.Long
+		return next
+	case watching:
+		return byTimer(earliest(t.Until, limit))
+	case retrying:
+		return byTimer(t.Until)
+	}
+	return plan{}
+}
+
+// owner gives the task's run and its definition. A notification has no run.
+func (t *task) owner(tx *Tx) (*run, *workflow.Task) {
+	if t.Notice != nil {
+		return nil, t.Notice.task()
+	}
+	r := load[*run](tx, t.Run)
+	return r, tx.definition(r.Version).Task(t.Name)
+}
+
+// openTask readies the record of a pending task or item for a new round of attempts.
+func (r *run) openTask(tx *Tx, def *workflow.Task, item int) *task {
+	key := r.taskKey(def.Name, item)
+	var t *task
+	if r.Reopened {
+		t = load[*task](tx, key)
+	}
+	if t == nil {
+		t = create(tx, key, &task{Run: r.key, Name: def.Name, Item: item})
+	}
+	tx.edit(t)
+	t.Tries, t.Shown, t.Resumed = 0, 0, r.Codes[def.Index] == codeResume
+	t.Rank = fmt.Sprintf("%s/%05d/%05d", r.rank(), def.Index, item+1)
+	if def.ForEach == nil {
+		t.Items = nil
+	}
+	return t
+}
+
+func (t *task) nextAttempt(tx *Tx) {
+	tx.edit(t)
+	if t.Number > 0 && t.Notice == nil {
+		create(tx, t.pastKey(t.Number), &pastAttempt{Attempt: t.Attempt})
+	}
+	t.Tries++
+	t.Attempt, t.Execution, t.Until = Attempt{Number: t.Number + 1, Queued: tx.now}, Execution{}, 0
+}
+
+func (t *task) pastPrefix() string { return "a/" + t.Name + "/" + strconv.Itoa(t.Item) + "/" }
+
+func (t *task) pastKey(number int) store.Key {
+	return store.Key{Group: t.key.Group, ID: fmt.Sprintf("%s%08d", t.pastPrefix(), number)}
+}
+
+// begin starts the next attempt. However it goes, the end is reported later, from attend.
+func (t *task) begin(tx *Tx) {
+	t.nextAttempt(tx)
+	_, def := t.owner(tx)
+	switch {
+	case def.ForEach != nil && t.Item == noItem:
+		t.beginItems(tx)
+	case def.Style == "":
+		t.beginWatching(tx)
+	default:
+		t.Style, t.Queue = def.Style, def.Queue
+		t.Long = def.Style == workflow.Call && (def.Timeout == 0 || time.Duration(def.Timeout) > LongCall)
+		t.admit(tx, store.Key{})
+	}
+}
+
+func (t *task) failBeforeStart(tx *Tx, err error) {
+	t.nextAttempt(tx)
+	t.Items = nil
+	t.refuseToStart(tx, err)
+}
+
+func (t *task) refuseToStart(tx *Tx, err error) {
+	t.show(tx, codeRunning)
+	t.Final = true
+	t.end(tx, api.Failed, err.Error())
+}
+
+// admit takes all of the task's pools or none. A sensor only waits, so it takes none.
+func (t *task) admit(tx *Tx, front store.Key) {
+	_, def := t.owner(tx)
+	var pools []*gate
+	if t.Style != workflow.Sensor {
+		for _, name := range def.Pools {
+			pools = append(pools, tx.pool(name))
+		}
+	}
+	for _, pool := range pools {
+		if !pool.hasRoom() || front == (store.Key{}) && pool.Waiting > 0 {
+			t.Phase = gated
+			t.joinLine(tx, t, pool)
+			t.show(tx, codeQueued)
+			return
+		}
+	}
+	for _, pool := range pools {
+		t.take(tx, t, pool)
+	}
+	t.offer(tx)
+	if t.Queue == "" {
+		t.show(tx, codeRunning)
+	} else {
+		t.show(tx, codeQueued)
+	}
+}
+
+func (t *task) holder() holder { return holder{Key: t.key, Run: runID(t.Run), Task: t.label()} }
+func (t *task) rank() string   { return t.Rank }
+
+func (t *task) label() string {
+	if t.Item == noItem {
+		return t.Name
+	}
+	return fmt.Sprintf("%s[%d]", t.Name, t.Item)
+}
+
+// show tells the run, or an item's task, in which way the record is live.
+func (t *task) show(tx *Tx, code byte) {
+	if t.Shown == code || t.Notice != nil {
+		return
+	}
+	tx.edit(t)
+	t.Shown = code
+	r, def := t.owner(tx)
+	if t.Item == noItem {
+		r.setCode(tx, def, code, t.Error)
+		return
+	}
+	parent := load[*task](tx, r.taskKey(t.Name, noItem))
+	tx.edit(parent)
+	parent.Items.Codes[t.Item] = code
+}
+
+func (t *task) attend(tx *Tx) {
+	switch t.Phase {
+	case ended:
+		t.settle(tx)
+	case retrying:
+		if tx.reached(t.Until) {
+			t.begin(tx)
+		}
+	case watching:
+		t.checkLimits(tx)
+		if t.Phase == watching {
+			t.watch(tx)
+		}
+	case offered, claimed, resting:
+		t.checkLease(tx)
+		t.checkLimits(tx)
+		if (t.Phase == resting || t.Phase == offered) && tx.reached(t.Until) {
+			t.offer(tx)
+		}
+	}
+}
+
+// end records the end of the attempt, which is final.
+func (t *task) end(tx *Tx, state api.State, cause string) {
+	t.withdrawOffer(tx)
+	t.leaveLine(tx, t)
+	t.dropClaim(t.StepLog)
+	switch {
+	case state == api.Success:
+		cause = ""
+	case t.Unconfirmed:
+	case t.Stop == stopAsked:
+		state, cause = api.Cancelled, ""
+	case t.Stop == stopTimeout:
+		state, cause = api.Failed, t.timeoutError(tx)
+	}
+	t.Phase, t.State, t.Error, t.Ended, t.Until = ended, state, step.Head(cause, step.MaxErrorSize), tx.now, 0
+	tx.wake(t)
+}
+
+// settle frees the attempt's slots, and then either retries or reports the task's end.
+func (t *task) settle(tx *Tx) {
+	tx.edit(t)
+	t.releaseAll(tx, t)
+	r, def := t.owner(tx)
+	if t.State == api.Failed && t.Tries <= def.Retries && t.Items == nil && !t.Final && !t.Unconfirmed && t.Stop != stopAsked {
+		delay := float64(def.RetryDelay) * math.Pow(max(def.RetryBackoff, 1), float64(min(t.Tries-1, 64)))
+		t.Phase, t.Resumed = retrying, true
+		t.Until = tx.now.add(time.Duration(min(delay, float64(max(maxRetryDelay, time.Duration(def.RetryDelay))))))
+		t.show(tx, codeRetrying)
+		return
+	}
+	t.Phase = done
+	code := codeFailed
+	if t.State == api.Success {
+		code = codeSuccess
+	} else if t.Stop == stopAsked && !t.Unconfirmed {
+		code = codeCancelled
+	}
+	switch {
+	case t.Notice != nil:
+		t.noticeEnded(tx)
+	case t.Item == noItem:
+		r.taskEnded(tx, def, code, t.Error, !t.Unconfirmed)
+	default:
+		load[*task](tx, r.taskKey(t.Name, noItem)).itemEnded(tx, t, code)
+	}
+}
+
+func (t *task) logf(format string, args ...any) {
+	t.Log = step.Tail(t.Log+fmt.Sprintf(format, args...)+"\n", step.MaxLogSize)
+}

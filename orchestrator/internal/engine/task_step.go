@@ -1,0 +1,269 @@
+package engine
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/junban-run/junban/orchestrator/internal/api"
+	"github.com/junban-run/junban/orchestrator/internal/step"
+	"github.com/junban-run/junban/orchestrator/internal/workflow"
+)
+
+const (
+	firstPoll     = 200 * time.Millisecond
+	slowestPoll   = time.Minute
+	slowestResend = 10 * time.Minute
+)
+
+// Claimant is who asks for a step.
+type Claimant struct {
+	// Owner names the process, or the worker.
+	Owner string
+	// Queue is empty except for a worker.
+	Queue string
+	// Token is new for each request, so that a request that is made again finds its own claim.
+	Token string
+}
+
+// offer makes the next step claimable, or says again that it is.
+func (t *task) offer(tx *Tx) {
+	tx.edit(t)
+	wait := grace
+	if t.Phase == offered {
+		wait = min(max(grace, tx.now.time().Sub(t.Queued.time())/4), slowestResend)
+	}
+	t.Phase, t.Until, t.announce = offered, tx.now.add(wait), true
+	if t.Queue != "" {
+		t.Until = 0
+		t.postOffer(tx)
+	}
+}
+
+func (t *task) announcement() Message {
+	if t.Queue != "" {
+		return Message{To: Workers, Record: t.Queue}
+	}
+	return Message{To: Runner, Record: RecordName(t.key), Long: t.Long}
+}
+
+// Claim takes the step that a runner's message is about. It gives nil if there is none, as for a repeated message.
+func (tx *Tx) Claim(message Message, by Claimant) *step.Step {
+	t := load[*task](tx, parseRecordName(message.Record))
+	if t == nil {
+		return nil
+	}
+	if t.Phase == claimed && t.Token == by.Token {
+		return t.step(tx)
+	}
+	if t.Phase == resting || t.Phase == offered || t.Phase == claimed {
+		tx.Attend(message)
+	}
+	return t.claim(tx, by)
+}
+
+// ClaimOffered takes up to limit of the steps that this transaction has put on offer, which saves their messages.
+func (tx *Tx) ClaimOffered(owner string, limit int) (steps []*step.Step) {
+	for i := 0; i < len(tx.edited) && len(steps) < limit; i++ {
+		if t, ok := tx.edited[i].value.(*task); ok && t.announce {
+			if next := t.claim(tx, Claimant{Owner: owner, Token: tx.random()}); next != nil {
+				steps = append(steps, next)
+			}
+		}
+	}
+	return steps
+}
+
+func (t *task) claim(tx *Tx, by Claimant) *step.Step {
+	if t.Phase != offered || t.Queue != by.Queue {
+		return nil
+	}
+	tx.edit(t)
+	t.withdrawOffer(tx)
+	t.Phase, t.Token, t.Owner, t.Until = claimed, by.Token, by.Owner, tx.now.add(step.Lease)
+	if t.Queue != "" {
+		t.Worker = by.Owner
+	}
+	if t.Started == 0 {
+		t.Started = tx.now
+		if _, def := t.owner(tx); def.Timeout > 0 {
+			t.TimeoutAt = tx.now.add(time.Duration(def.Timeout))
+		}
+		t.show(tx, codeRunning)
+	}
+	return t.step(tx)
+}
+
+func (t *task) step(tx *Tx) *step.Step {
+	r, def := t.owner(tx)
+	next := &step.Step{
+		Claim: step.Claim{Record: RecordName(t.key), Token: t.Token},
+		Task:  t.Name, Item: t.Item, Number: t.Number, Key: t.attemptKey(),
+		Kind: def.Kind, Settings: def.Settings, Secrets: def.Secrets, Started: t.Started.time(), Once: def.FailOnLost,
+		Submitted: t.Submitted, Handle: t.Handle, Repeated: t.Repeated, Stopping: t.Stop != "", CancelSent: t.CancelSent,
+	}
+	if t.TimeoutAt != 0 && t.Stop == "" {
+		next.Remaining = time.Duration(max(1, t.TimeoutAt-tx.now)) * time.Millisecond
+	}
+	if t.Notice != nil {
+		t.Notice.fill(next)
+		return next
+	}
+	next.Facts = t.facts(tx, r, def)
+	if t.Style == workflow.Job && tx.config.CallbackURL != "" {
+		next.Callback = tx.config.CallbackURL + "/" + t.callbackToken(r)
+	}
+	return next
+}
+
+func (t *task) facts(tx *Tx, r *run, def *workflow.Task) workflow.Facts {
+	facts := r.facts(tx, tx.definition(r.Version), def)
+	facts.Item = t.Value
+	return facts
+}
+
+// attemptKey is unique because the record's key holds the run's random nonce.
+func (t *task) attemptKey() string {
+	return "j" + digest(RecordName(t.pastKey(t.Number)), t.key.ID)[:31]
+}
+
+// held gives the task only if the claim is still its current one, which is what makes stale messages harmless.
+func (tx *Tx) held(claim step.Claim) *task {
+	t := load[*task](tx, parseRecordName(claim.Record))
+	if t == nil || t.Phase != claimed || t.Token != claim.Token {
+		return nil
+	}
+	return t
+}
+
+// Beat renews a claim, and says whether its step should go on.
+func (tx *Tx) Beat(beat step.Beat) step.Pulse {
+	t := tx.held(beat.Claim)
+	if t == nil {
+		return step.Pulse{Lost: true}
+	}
+	if beat.Log != "" {
+		tx.edit(t)
+		t.StepLog = step.Tail(beat.Log, step.MaxLogSize)
+		tx.bytes += len(t.StepLog)
+	}
+	if renewed := tx.now.add(step.Lease); beat.Log != "" || renewed > t.Until.add(step.Lease/8) {
+		tx.edit(t)
+		t.Until = renewed
+	}
+	return step.Pulse{Stop: t.Stop != ""}
+}
+
+// Report records what a step found. It gives false if the claim was no longer held.
+func (tx *Tx) Report(report step.Report) bool {
+	t := tx.held(report.Claim)
+	if t == nil {
+		return false
+	}
+	tx.edit(t)
+	tx.bytes += len(report.Output) + len(report.Log)
+	t.dropClaim(report.Log)
+	t.keep(report)
+	switch report.Outcome {
+	case step.Succeeded:
+		t.end(tx, api.Success, "")
+	case step.Running:
+		t.Submitted, t.Error = true, ""
+		t.rest(tx, report.After)
+	case step.Unclear:
+		t.Repeated, t.Error = !t.Submitted, step.Head(report.Error, step.MaxErrorSize)
+		t.rest(tx, report.After)
+	case step.Abandoned:
+		t.lose(tx)
+	default:
+		if t.Stop == "" && t.TimeoutAt != 0 && report.TimedOut {
+			t.Stop = stopTimeout
+		}
+		t.end(tx, api.Failed, cmp.Or(report.Error, "the task failed and gave no reason"))
+	}
+	if t.Phase == resting && report.Outcome == step.Running && t.Stop != "" && !t.CancelSent {
+		t.offer(tx)
+	}
+	return true
+}
+
+// keep bounds every size again, since a worker's report comes from outside.
+func (t *task) keep(report step.Report) {
+	if report.Outcome == step.Succeeded || report.Outcome == step.Failed {
+		t.keepOutput(report.Output, report.Truncated)
+	}
+	if len(report.Handle) > 0 && len(report.Handle) <= step.MaxHandleSize {
+		t.Handle = report.Handle
+	}
+	if len(report.Settings) > 0 && len(report.Settings) <= step.MaxSettingsSize {
+		t.Settings = report.Settings
+	}
+	if report.Link != "" && len(report.Link) <= step.MaxLinkSize {
+		t.Link = report.Link
+	}
+	if report.Progress > 0 {
+		t.Progress = min(report.Progress, 1)
+	}
+	t.CancelSent = t.CancelSent || report.CancelSent
+}
+
+func (t *task) keepOutput(output []byte, truncated bool) {
+	t.Output, t.Truncated = output, truncated || len(output) > workflow.MaxOutputSize
+	if t.Truncated {
+		t.Output = nil
+	}
+}
+
+func (t *task) dropClaim(log string) {
+	if log != "" {
+		t.Log = step.Tail(t.Log+log, step.MaxLogSize)
+	}
+	t.Token, t.Owner, t.StepLog = "", "", ""
+}
+
+// rest waits for the next step: at first briefly, then a quarter of the time so far.
+func (t *task) rest(tx *Tx, atLeast time.Duration) {
+	if t.Stop != "" && !t.mayHaveJob() {
+		t.end(tx, api.Failed, "")
+		return
+	}
+	_, def := t.owner(tx)
+	wait := min(max(firstPoll<<min(t.Steps, 3), tx.now.time().Sub(max(t.Started, t.StopAt).time())/4), slowestPoll)
+	if def.Poll > 0 && t.Submitted && t.Stop == "" {
+		wait = time.Duration(def.Poll)
+	}
+	if t.Nudged {
+		wait = 0
+	}
+	t.Phase, t.Until, t.Nudged = resting, tx.now.add(max(wait, atLeast)), false
+	t.Steps++
+	if t.Submitted {
+		t.show(tx, codeWaiting)
+	}
+}
+
+func (t *task) checkLease(tx *Tx) {
+	if t.Phase != claimed {
+		return
+	}
+	predecessor := tx.config.Process != "" && t.Queue == "" && t.Owner != tx.config.Process
+	if predecessor || tx.reached(t.Until) {
+		tx.edit(t)
+		t.dropClaim(t.StepLog)
+		t.lose(tx)
+	}
+}
+
+// lose deals with a step whose runner is gone, and which may or may not have reached the service.
+func (t *task) lose(tx *Tx) {
+	_, def := t.owner(tx)
+	switch {
+	case t.Stop != "" && !t.mayHaveJob():
+		t.end(tx, api.Failed, "")
+	case def.FailOnLost && !t.Submitted:
+		t.end(tx, api.Failed, "the process that ran the attempt was lost, and on_lost is fail")
+	default:
+		t.logf("The process that ran this step was lost. The step is repeated under the same key.")
+		t.Repeated = !t.Submitted
+		t.offer(tx)
+	}
+}

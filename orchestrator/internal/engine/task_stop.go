@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/junban-run/junban/orchestrator/internal/api"
+	"github.com/junban-run/junban/orchestrator/internal/workflow"
+)
+
+// stopLimit is how long a stopped attempt has to be seen to end.
+const stopLimit = 10 * time.Minute
+
+type stopReason string
+
+const (
+	// stopAsked is a cancel, a clear or a mark.
+	stopAsked   stopReason = "asked"
+	stopTimeout stopReason = "timeout"
+)
+
+// askToStop ends at once what has nothing going on outside. Anything else is cancelled, and must be seen to end.
+func (t *task) askToStop(tx *Tx, reason stopReason) {
+	if t.Phase == done {
+		return
+	}
+	tx.edit(t)
+	already := t.Stop != ""
+	if t.Stop = reason; !already {
+		t.StopAt = tx.now
+	}
+	switch {
+	case t.Phase == retrying:
+		t.Phase = ended
+		tx.wake(t)
+	case t.Phase == ended || already && t.Phase != watching:
+	case t.Phase == claimed:
+		tx.messages = append(tx.messages, Message{To: Holder, Record: RecordName(t.key)})
+	case t.Phase == watching:
+		tx.wake(t)
+	case !t.mayHaveJob():
+		t.end(tx, api.Failed, "")
+	case t.Phase == resting:
+		t.offer(tx)
+	}
+}
+
+func (t *task) mayHaveJob() bool { return t.Style == workflow.Job && t.Started != 0 }
+
+func (t *task) checkLimits(tx *Tx) {
+	switch {
+	case t.Phase == ended:
+	case t.Stop == "" && tx.reached(t.TimeoutAt):
+		t.askToStop(tx, stopTimeout)
+	case t.Stop != "" && tx.reached(t.StopAt.add(stopLimit)):
+		t.Unconfirmed = true
+		t.end(tx, api.Failed, withCause("the attempt was asked to stop, but no end was seen in 10 minutes: it may still be running", t.Error))
+	}
+}
+
+func (t *task) timeoutError(tx *Tx) string {
+	_, def := t.owner(tx)
+	return withCause("timed out after "+def.Timeout.String(), t.Error)
+}
+
+func withCause(message, lastError string) string {
+	if lastError == "" {
+		return message
+	}
+	return message + "; the last error was: " + lastError
+}

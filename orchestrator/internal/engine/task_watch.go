@@ -1,0 +1,107 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/junban-run/junban/internal/jsonvalue"
+	"github.com/junban-run/junban/orchestrator/internal/api"
+	"github.com/junban-run/junban/orchestrator/internal/spec"
+	"github.com/junban-run/junban/orchestrator/internal/step"
+	"github.com/junban-run/junban/orchestrator/internal/workflow"
+)
+
+// beginWatching starts one of the engine's own kinds. None of them holds a pool slot.
+func (t *task) beginWatching(tx *Tx) {
+	r, def := t.owner(tx)
+	t.Phase, t.Started = watching, tx.now
+	if def.Timeout > 0 {
+		t.TimeoutAt = tx.now.add(time.Duration(def.Timeout))
+	}
+	t.show(tx, codeWaiting)
+	var err error
+	switch def.Kind {
+	case workflow.KindWait:
+		err = t.beginWait(tx, r, def)
+	case workflow.KindApproval:
+		var settings workflow.ApprovalSettings
+		err = t.render(tx, r, def, &settings)
+		t.Question = step.Head(settings.Message, step.MaxErrorSize)
+	case workflow.KindWorkflow:
+		err = t.beginChild(tx, r, def)
+	case workflow.KindNoop:
+		t.end(tx, api.Success, "")
+	default:
+		err = fmt.Errorf("%q is not one of the engine's kinds, and the definition gives it no style", def.Kind)
+	}
+	if err != nil {
+		t.refuseToStart(tx, err)
+	}
+}
+
+func (t *task) render(tx *Tx, r *run, def *workflow.Task, settings any) error {
+	rendered, err := spec.Render(spec.ShapeOf(settings), def.Settings, t.facts(tx, r, def).Scope())
+	if err != nil {
+		return err
+	}
+	if shown := must(jsonvalue.Encode(rendered)); len(shown) <= step.MaxSettingsSize {
+		t.Settings = shown
+	}
+	return spec.Decode(rendered, settings)
+}
+
+func (t *task) beginWait(tx *Tx, r *run, def *workflow.Task) error {
+	var settings workflow.WaitSettings
+	if err := t.render(tx, r, def, &settings); err != nil {
+		return err
+	}
+	var until time.Time
+	if settings.Until == "" {
+		length, err := workflow.ParseDuration(settings.For)
+		if err != nil {
+			return fmt.Errorf("for: %w", err)
+		}
+		until = tx.now.time().Add(time.Duration(length))
+	} else if _, err := workflow.ParseTimeOfDay(settings.Until); err == nil {
+		until = workflow.Deadline{At: settings.Until}.From(r.slot(tx.definition(r.Version)))
+	} else if until, err = time.Parse(time.RFC3339, settings.Until); err != nil {
+		return errors.New("until: give a time of day such as 07:00, or an RFC 3339 time")
+	}
+	if t.Until = max(momentOf(until), tx.now); t.Until == tx.now {
+		tx.wake(t)
+	}
+	return nil
+}
+
+func (t *task) watch(tx *Tx) {
+	switch {
+	case t.Items != nil:
+		t.watchItems(tx)
+	case t.Child != nil:
+		t.watchChild(tx)
+	case t.Stop != "":
+		t.end(tx, api.Failed, "")
+	case tx.reached(t.Until):
+		t.end(tx, api.Success, "")
+	}
+}
+
+// decide answers an approval that is waiting, and says whether it was.
+func (t *task) decide(tx *Tx, who string, approved bool, note string) bool {
+	if t == nil || t.Phase != watching || t.Stop != "" {
+		return false
+	}
+	t.keepOutput(must(jsonvalue.Encode(map[string]any{"approved": approved, "by": who, "note": note})), false)
+	if approved {
+		t.logf("Approved by %s. %s", who, note)
+		t.end(tx, api.Success, "")
+		return true
+	}
+	t.Final = true
+	if note != "" {
+		note = ": " + note
+	}
+	t.end(tx, api.Failed, "rejected by "+who+note)
+	return true
+}

@@ -1,0 +1,165 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/junban-run/junban/internal/jsonvalue"
+	"github.com/junban-run/junban/orchestrator/internal/api"
+	"github.com/junban-run/junban/orchestrator/internal/store"
+	"github.com/junban-run/junban/orchestrator/internal/workflow"
+)
+
+const (
+	// seenFor outlasts the 31 days for which Pub/Sub can keep a message.
+	seenFor            = 35 * 24 * time.Hour
+	maxPublicationSize = 64 << 10
+)
+
+// listener is one member of one of a workflow's triggers.
+type listener struct {
+	workflow        string
+	trigger, member workflow.Trigger
+	pattern         *workflow.Pattern
+}
+
+func (m *manifest) indexTriggers() {
+	m.listeners = map[string][]listener{}
+	for _, l := range m.Workflows {
+		for _, trigger := range l.Triggers {
+			for _, member := range trigger.Members() {
+				source, entry := member.String(), listener{workflow: l.Name, trigger: trigger, member: member}
+				if member.File != nil {
+					source, entry.pattern = "bucket "+member.File.Bucket, must(workflow.CompilePattern(member.File.Match))
+				}
+				m.listeners[source] = append(m.listeners[source], entry)
+			}
+		}
+	}
+}
+
+// seen remembers an event, so that a repeat of it does nothing.
+type seen struct {
+	Head
+	Expires moment
+}
+
+func (s *seen) plan() plan { return byTick(s.Expires) }
+
+func (s *seen) attend(tx *Tx) {
+	if tx.reached(s.Expires) {
+		tx.remove(s.key)
+	}
+}
+
+// receive writes the ledger's lines for an event, and has route act on it unless it has been acted on before.
+func (tx *Tx) receive(source, identity string, route func() []api.Event) (lines []api.Event) {
+	key := store.Key{Group: "seen", ID: digest(identity)}
+	if load[*seen](tx, key) != nil {
+		lines = []api.Event{{Verdict: api.Duplicate}}
+	} else if lines = route(); len(lines) > 0 {
+		create(tx, key, &seen{Expires: tx.now.add(seenFor)})
+	} else {
+		lines = []api.Event{{Verdict: api.Unmatched}}
+	}
+	for i := range lines {
+		lines[i].Source, lines[i].Time = source, tx.now.time()
+		tx.record(lines[i])
+	}
+	return lines
+}
+
+// FileArrived runs the workflows whose triggers match an object.
+func (tx *Tx) FileArrived(file api.File) []api.Event {
+	source := "file gs://" + file.Bucket + "/" + file.Name
+	identity := source + "#" + file.Generation
+	return tx.receive(source, identity, func() (lines []api.Event) {
+		call := summons{Cause: workflow.Cause{Kind: causeFile, Bucket: file.Bucket, Name: file.Name, Generation: file.Generation}}
+		for _, l := range tx.manifest().listeners["bucket "+file.Bucket] {
+			date, matched, err := l.pattern.Match(file.Name)
+			if err != nil {
+				lines = append(lines, api.Event{Verdict: api.Rejected, Workflow: l.workflow, Detail: err.Error()})
+			} else if matched {
+				lines = append(lines, tx.arrive(l, arrival{date: date, identity: identity, summons: call}))
+			}
+		}
+		return lines
+	})
+}
+
+// Published runs the workflows that listen to a topic. A message may give its date as the attribute "date".
+func (tx *Tx) Published(message api.Publication) []api.Event {
+	source := workflow.Trigger{Topic: message.Topic}.String()
+	identity := source + "#" + message.ID
+	return tx.receive(source, identity, func() (lines []api.Event) {
+		cause, err := causeOf(message)
+		for _, l := range tx.manifest().listeners[source] {
+			if err != nil {
+				lines = append(lines, api.Event{Verdict: api.Rejected, Workflow: l.workflow, Detail: err.Error()})
+			} else {
+				lines = append(lines, tx.arrive(l, arrival{date: message.Attributes["date"], identity: identity, summons: summons{Cause: cause}}))
+			}
+		}
+		return lines
+	})
+}
+
+func causeOf(message api.Publication) (workflow.Cause, error) {
+	cause := workflow.Cause{Kind: causePubSub, Name: message.Topic, Attributes: message.Attributes}
+	if len(message.Data)+len(jsonvalue.Text(message.Attributes)) > maxPublicationSize {
+		return cause, fmt.Errorf("message %s is larger than the limit of 64 KiB", message.ID)
+	}
+	if date, given := message.Attributes["date"]; given {
+		if _, err := workflow.ParseDate(date); err != nil {
+			return cause, fmt.Errorf("attribute date: %w", err)
+		}
+	}
+	data, err := jsonvalue.Decode(message.Data)
+	if err != nil {
+		data = string(message.Data)
+	}
+	cause.Data = json.RawMessage(must(jsonvalue.Encode(data)))
+	return cause, nil
+}
+
+// triggerDownstream runs the same date and key of every workflow that follows the run's.
+func (tx *Tx) triggerDownstream(r *run) {
+	source := workflow.Trigger{Workflow: r.Workflow}.String()
+	for _, l := range tx.manifest().listeners[source] {
+		call := summons{Cause: workflow.Cause{Kind: causeWorkflow, Name: r.Workflow}, Operation: r.Operation}
+		line := tx.arrive(l, arrival{date: r.Date, upstream: r, summons: call})
+		line.Source = "run " + r.id()
+		tx.record(line)
+	}
+}
+
+// arrival is one event for one listener.
+type arrival struct {
+	// date is empty if the event has none. It then starts a run of its own, keyed by identity.
+	date, identity string
+	upstream       *run
+	summons
+}
+
+func (tx *Tx) arrive(l listener, event arrival) api.Event {
+	def := tx.newest(l.workflow)
+	from := origin{date: event.date, slot: true, summons: event.summons}
+	joins := len(l.trigger.All) > 0
+	if from.date == "" {
+		from.date = def.DateAt(tx.now.time())
+	}
+	from.time = def.SlotOf(must(workflow.ParseDate(from.date)))
+	switch {
+	case joins:
+	case event.date == "":
+		from.slot, from.time = false, tx.now.time()
+		from.key = event.Cause.Kind + "-" + digest(event.identity)[:16]
+	case event.upstream != nil && event.upstream.Key != "":
+		from.key, from.slot, from.time = event.upstream.Key, event.upstream.Slot, event.upstream.Time.time()
+	}
+	if joins || l.member.File != nil && l.member.File.Settle > 0 {
+		return tx.gather(l, from)
+	}
+	return tx.summon(def, from)
+}

@@ -1,0 +1,223 @@
+package engine
+
+import (
+	"fmt"
+	"runtime/debug"
+	"strconv"
+	"time"
+
+	"github.com/junban-run/junban/orchestrator/internal/store"
+)
+
+// A transaction takes on no further work past these. What is left goes on in the next one.
+const (
+	writeBudget = 300
+	byteBudget  = 3 << 20
+	readBudget  = 2_000
+)
+
+// grace is how long a message has before the tick does its work.
+const grace = 20 * time.Second
+
+// Snapshot reads records. Reads need not agree with each other: what is written is guarded by its revision.
+type Snapshot interface {
+	Get(keys ...store.Key) ([]store.Record, error)
+	List(r store.Range) ([]store.Record, error)
+}
+
+// Cache keeps decoded definitions by their hash.
+type Cache interface {
+	Get(hash string) (any, bool)
+	Add(hash string, value any) bool
+}
+
+// Config is what stays the same from one transaction to the next.
+type Config struct {
+	// URL is where people reach the console, for links. It may be empty.
+	URL string
+	// CallbackURL is where services reach the callback route. Without it, jobs are only polled.
+	CallbackURL string
+	// Process names the only process that runs steps outside worker queues, if there is only one. The claims of
+	// any other are then known to be lost.
+	Process string
+	// ManualOnly keeps a run's success from triggering other workflows.
+	ManualOnly bool
+}
+
+// Tx gathers the changes of one commit.
+type Tx struct {
+	config   *Config
+	snapshot Snapshot
+	cache    Cache
+	now      moment
+	seed     string
+	draws    int
+
+	entries map[store.Key]*entry
+	edited  []*entry
+	// churn lists, by group, the entries that were created or removed.
+	churn  map[string][]*entry
+	agenda []*entry
+	edits  int
+	bytes  int
+
+	// raw writes are passed through as they are.
+	raw      []store.Write
+	messages []Message
+	changes  []Change
+}
+
+type entry struct {
+	key      store.Key
+	revision store.Revision
+	// value is nil for a record that is missing or removed.
+	value                    record
+	dirty, churned, onAgenda bool
+}
+
+// Begin starts a transaction. The seed must be unguessable, and new each time.
+func Begin(config *Config, snapshot Snapshot, cache Cache, now time.Time, seed string) *Tx {
+	return &Tx{
+		config: config, snapshot: snapshot, cache: cache, now: momentOf(now), seed: seed,
+		entries: map[store.Key]*entry{}, churn: map[string][]*entry{},
+	}
+}
+
+// Do runs work, and is the only place from which the other methods may be called. If spoiled is true, work failed
+// after changing something and the transaction must be dropped.
+func (tx *Tx) Do(work func()) (spoiled bool, err error) {
+	before := tx.edits
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case abort:
+			spoiled, err = tx.edits != before, cause.err
+		default:
+			spoiled, err = true, fmt.Errorf("a fault in Junban: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	work()
+	return false, nil
+}
+
+// Full means that further work belongs in another transaction.
+func (tx *Tx) Full() bool {
+	return len(tx.edited) >= writeBudget || tx.bytes >= byteBudget || len(tx.entries) >= readBudget
+}
+
+func (tx *Tx) random() string {
+	tx.draws++
+	return digest(tx.seed, strconv.Itoa(tx.draws))
+}
+
+func (tx *Tx) reached(at moment) bool { return at != 0 && at <= tx.now }
+
+// fetch reads, in one call, those of the keys that are not known yet.
+func (tx *Tx) fetch(keys ...store.Key) {
+	var unknown []store.Key
+	for _, key := range keys {
+		if tx.entries[key] == nil {
+			unknown = append(unknown, key)
+		}
+	}
+	if len(unknown) > 0 {
+		for _, stored := range must(tx.snapshot.Get(unknown...)) {
+			tx.entries[stored.Key] = entryOf(stored)
+		}
+	}
+}
+
+func entryOf(stored store.Record) *entry {
+	e := &entry{key: stored.Key, revision: stored.Revision}
+	if stored.Revision != 0 {
+		e.value = must(decode(stored))
+	}
+	return e
+}
+
+// load gives nil for a record that is missing, or of another type.
+func load[T record](tx *Tx, key store.Key) T {
+	tx.fetch(key)
+	value, _ := tx.entries[key].value.(T)
+	return value
+}
+
+// create adds a record. Unless its key was loaded before, the commit conflicts if the key is taken.
+func create[T record](tx *Tx, key store.Key, value T) T {
+	e := tx.entries[key]
+	if e == nil {
+		e = &entry{key: key}
+		tx.entries[key] = e
+	}
+	e.value, value.head().key = value, key
+	tx.noteChurn(e)
+	return value
+}
+
+func (tx *Tx) remove(key store.Key) {
+	tx.fetch(key)
+	if e := tx.entries[key]; e.value != nil {
+		e.value = nil
+		tx.noteChurn(e)
+	}
+}
+
+func (tx *Tx) noteChurn(e *entry) {
+	if !e.churned {
+		e.churned = true
+		tx.churn[e.key.Group] = append(tx.churn[e.key.Group], e)
+	}
+	tx.touch(e)
+}
+
+// edit marks a record as changed, so that the commit depends on its revision.
+func (tx *Tx) edit(r record) { tx.touch(tx.entries[r.head().key]) }
+
+func (tx *Tx) touch(e *entry) {
+	tx.edits++
+	if e.dirty {
+		return
+	}
+	e.dirty = true
+	tx.edited = append(tx.edited, e)
+	if heavy, ok := e.value.(interface{ weight() int }); ok {
+		tx.bytes += heavy.weight()
+	}
+}
+
+// wake has a record attend: in this transaction if there is room, and otherwise after a message.
+func (tx *Tx) wake(r record) {
+	e := tx.entries[r.head().key]
+	tx.touch(e)
+	r.head().Woken = tx.now
+	if !e.onAgenda {
+		e.onAgenda = true
+		tx.agenda = append(tx.agenda, e)
+	}
+}
+
+func (tx *Tx) wakeKey(key store.Key) {
+	if r := load[record](tx, key); r != nil {
+		tx.wake(r)
+	}
+}
+
+// Settle attends to what was woken, as far as there is room.
+func (tx *Tx) Settle() {
+	for len(tx.agenda) > 0 && !tx.Full() {
+		e := tx.agenda[0]
+		tx.agenda = tx.agenda[1:]
+		e.onAgenda = false
+		if e.value != nil && e.value.head().Woken != 0 {
+			tx.attend(e.value)
+		}
+	}
+}
+
+func (tx *Tx) attend(r record) {
+	if r.head().Woken != 0 {
+		tx.edit(r)
+		r.head().Woken = 0
+	}
+	r.attend(tx)
+}

@@ -1,0 +1,74 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/junban-run/junban/orchestrator/internal/api"
+	"github.com/junban-run/junban/orchestrator/internal/store"
+	"github.com/junban-run/junban/orchestrator/internal/workflow"
+)
+
+// Workflows lists the applied workflows by name.
+func (tx *Tx) Workflows(page api.Page) api.Workflows {
+	m, size := tx.manifest(), pageSize(page)
+	view := api.Workflows{Stage: api.Stage{Name: m.Stage.Name, Paused: m.Paused}}
+	if c := load[*catalog](tx, catalogKey); c != nil {
+		view.Stage.Applied, view.Stage.AppliedBy = c.Applied.time(), c.AppliedBy
+	}
+	listed := slices.DeleteFunc(slices.Clone(m.Workflows), func(l *listing) bool { return l.Name <= page.After })
+	if len(listed) > size {
+		listed, view.Next = listed[:size], listed[size-1].Name
+	}
+	tx.fetch(mapped(listed, func(l *listing) store.Key { return clockKey(l.Name) })...)
+	view.Workflows = mapped(listed, tx.workflowView)
+	return view
+}
+
+// Workflow summarises one applied workflow.
+func (tx *Tx) Workflow(name string) api.Workflow {
+	tx.requireWorkflow(name)
+	return tx.workflowView(tx.manifest().find(name))
+}
+
+func (tx *Tx) workflowView(l *listing) api.Workflow {
+	view := api.Workflow{
+		Name: l.Name, Description: l.Description, Folder: l.Folder, Timezone: l.Timezone, Version: l.Version,
+		Schedule: l.Cron, Children: l.Children,
+	}
+	for _, trigger := range l.Triggers {
+		view.Triggers = append(view.Triggers, trigger.String())
+		for _, member := range trigger.Members() {
+			if member.Workflow != "" {
+				view.Upstream = union(view.Upstream, []string{member.Workflow})
+			}
+		}
+	}
+	if c := load[*clock](tx, clockKey(l.Name)); c != nil {
+		view.Paused, view.Missed = c.Paused, c.Missed
+		if c.Scheduled && c.Next != 0 {
+			view.NextSlot = c.Next.time().In(must(workflow.LoadZone(l.Timezone)))
+		}
+	}
+	return view
+}
+
+// Definition gives a stored version of a workflow. It is shared, and must not be changed.
+func (tx *Tx) Definition(version string) *workflow.Workflow {
+	return tx.definition(version).Workflow
+}
+
+// Pools lists the project's pools by name.
+func (tx *Tx) Pools() []api.Pool {
+	sizes := tx.manifest().Pools
+	names := slices.Sorted(maps.Keys(sizes))
+	tx.fetch(mapped(names, poolGate)...)
+	return mapped(names, func(name string) api.Pool {
+		view := api.Pool{Name: name, Size: sizes[name], Holders: []api.Holder{}}
+		if g := load[*gate](tx, poolGate(name)); g != nil {
+			view.Waiting = g.Waiting
+			view.Holders = mapped(g.Holders, func(h holder) api.Holder { return api.Holder{Run: h.Run, Task: h.Task, Since: h.Since.time()} })
+		}
+		return view
+	})
+}
