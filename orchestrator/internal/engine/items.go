@@ -19,7 +19,7 @@ import (
 const (
 	defaultMaxParallel = 64
 	maxItemSize        = 64 << 10
-	maxListSize        = 4 << 20
+	maxListSize        = 2 << 20
 	itemPageSize       = 16 << 10
 )
 
@@ -97,7 +97,7 @@ func evaluateList(source any, scope expr.Scope) (values []json.RawMessage, hash 
 			return nil, "", fmt.Errorf("item %d is larger than the limit of 64 KiB", i)
 		}
 		if size += len(value); size > maxListSize {
-			return nil, "", errors.New("the list is larger than the limit of 4 MiB")
+			return nil, "", errors.New("the list is larger than the limit of 2 MiB")
 		}
 		values, hash = append(values, value), digest(hash, string(value))
 	}

@@ -12,7 +12,7 @@ import (
 // A transaction takes on no further work past these. What is left goes on in the next one.
 const (
 	writeBudget = 300
-	byteBudget  = 3 << 20
+	byteBudget  = 768 << 10
 	readBudget  = 2_000
 )
 

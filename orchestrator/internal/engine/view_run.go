@@ -206,3 +206,6 @@ func (tx *Tx) runPage(name string, filter api.RunFilter) (runs []*run, next stri
 	}
 	return runs, next
 }
+
+// RunState is the cheapest way to ask how a run stands.
+func (tx *Tx) RunState(id string) api.State { return tx.requireRun(id).State }

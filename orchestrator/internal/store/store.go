@@ -13,7 +13,7 @@ import (
 const (
 	MaxKeySize    = 1024
 	MaxBodySize   = 1_000_000
-	MaxCommitSize = 9_000_000
+	MaxCommitSize = 4_000_000
 )
 
 var (

@@ -40,9 +40,6 @@ func open(t *testing.T, project string) *Store {
 func TestConformance(t *testing.T) {
 	emulator.Firestore(t)
 	storetest.Run(t, func(t *testing.T) store.Store {
-		if strings.HasSuffix(t.Name(), "the_largest_commit_lands") && store.MaxCommitSize > emulatorMaxRequest {
-			t.Skip("Google's emulator takes no request above 4 MiB; the next two tests come as near as it allows")
-		}
 		return open(t, emulator.Firestore(t).Project)
 	})
 }
