@@ -17,6 +17,9 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 )
 
+// maxSourceSize is within what CEL's parser takes.
+const maxSourceSize = 100_000
+
 // Checked is what is known of an expression that passed Check.
 type Checked struct {
 	Type Type
@@ -26,6 +29,9 @@ type Checked struct {
 
 // Check finds the first thing that would make a bare expression fail whatever the run.
 func Check(source string, names Names) (Checked, error) {
+	if len(source) > maxSourceSize {
+		return Checked{}, errors.New("the expression is longer than the limit of 100,000 bytes")
+	}
 	// Most expressions are a plain path, which needs no parser.
 	if path := strings.Split(source, "."); names[path[0]] != nil && !slices.ContainsFunc(path, func(word string) bool { return !isIdentifier(word) }) {
 		gives, err := names.resolve(path, nil)
@@ -53,6 +59,7 @@ func (n Names) numberFields(source string) (shape string, fields map[string]stri
 	if strings.Contains(source, numbered) {
 		return source, nil
 	}
+	var text strings.Builder
 	done := 0
 	for _, at := range firstField.FindAllStringSubmatchIndex(source, -1) {
 		root, field, isCall := n[source[at[2]:at[3]]], source[at[4]:at[5]], at[6] >= 0
@@ -63,9 +70,10 @@ func (n Names) numberFields(source string) (shape string, fields map[string]stri
 			fields = map[string]string{}
 		}
 		name := numbered + strconv.Itoa(len(fields))
-		fields[name], shape, done = field, shape+source[done:at[4]]+name, at[5]
+		text.WriteString(source[done:at[4]] + name)
+		fields[name], done = field, at[5]
 	}
-	return shape + source[done:], fields
+	return text.String() + source[done:], fields
 }
 
 func check(source string, names Names, numberedFields map[string]string) (Checked, error) {

@@ -126,6 +126,9 @@ func (x *expressions) isFixed(checked expr.Checked) bool {
 
 // bare checks one expression, and reports whether it is known before a run.
 func (x *expressions) bare(source string, n *node, where place) (gives expr.Type, fixed bool) {
+	if x.report.Full() {
+		return expr.Unknown, false
+	}
 	checked, err := expr.Check(source, x.namesAt(where))
 	if err != nil {
 		hint := ""
@@ -148,6 +151,9 @@ func (x *expressions) bare(source string, n *node, where place) (gives expr.Type
 	return checked.Type, x.isFixed(checked)
 }
 
+// maxMistakesInText bounds the time that placing mistakes in one long text can take.
+const maxMistakesInText = 20
+
 // template checks the expressions in text, and gives the type of the result.
 func (x *expressions) template(text string, n *node, where place) expr.Type {
 	if !expr.Has(text) {
@@ -158,9 +164,9 @@ func (x *expressions) template(text string, n *node, where place) expr.Type {
 		x.report.Errorf(n, "%v", err)
 		return expr.Unknown
 	}
-	whole := expr.String
+	whole, before := expr.String, x.report.Count()
 	for _, part := range parts {
-		if !part.Expression {
+		if !part.Expression || x.report.Count()-before >= maxMistakesInText {
 			continue
 		}
 		gives, fixed := x.bare(part.Text, n, where)

@@ -41,6 +41,7 @@ func pastLimits() []pastLimit {
 		{"tasks in blocks", "limit of 10,000", only("blocks:\n" + repeat(2, "  - name: b%d\n    tasks:\n"+repeat(5_001, "      t%d: {noop: }\n")))},
 		{"items", "limit of 10,000", only("tasks: {a: {noop: , for_each: [" + repeat(10_001, "%d,") + "]}}")},
 		{"params", "limit of 64 KiB", only("params: {p: {default: " + mebibyte + "}}\ntasks: {a: {noop: }}")},
+		{"expression", "limit of 100,000", only("tasks: {a: {noop: , when: " + strings.Repeat("tasks.a.x+", 100_000) + "1}}")},
 		{"alias bomb", "limit of 16 MiB", only(bomb("[*, *, *, *, *, *, *, *, *]"))},
 		{"merge bomb", "limit of 16 MiB", only(bomb("{<<: *, a: *, b: *, c: *, d: *}"))},
 		{"repeated merges", "limit of 16 MiB", only("x-a: &a\n" + repeat(5_000, "  k%d: 1\n") + "x-b: {<<: [" + strings.Repeat("*a,", 50_000) + "]}")},
@@ -86,6 +87,16 @@ func TestInputAtTheLimitsIsAccepted(t *testing.T) {
 	}
 	if w := one(t, "", text.String()); len(w.Tasks) != 10_000 {
 		t.Errorf("%d tasks", len(w.Tasks))
+	}
+}
+
+func TestAFloodOfMistakesIsCutShort(t *testing.T) {
+	inOneText := "tasks: {a: {approval: {message: '" + repeat(50_000, "${{ x%d }}") + "'}}}"
+	inManyTasks := "tasks:\n" + repeat(10_000, "  task_%d: {noop: , needs: [tusk_%[1]d, task]}\n")
+	for text, want := range map[string]int{inOneText: 20, inManyTasks: 10_001} {
+		if got := strings.Count(mistakesOf(t, files{"workflows/w.yaml": text}), "\n") + 1; got != want {
+			t.Errorf("%d mistakes, want %d", got, want)
+		}
 	}
 }
 

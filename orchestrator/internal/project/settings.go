@@ -114,18 +114,30 @@ func (x *expressions) settings(source kindSource, where place) map[string]any {
 	scan := scanner{x, where, sound}
 	scan.object(k.shape, settings, source.settings, source.key, k.Name)
 	if x.report.Count() == before && sound {
-		rendered, err := spec.Preview(k.shape, settings, x.scope, func(text string) bool { return !x.open[text] })
-		if err == nil && k.checks {
-			err = spec.Decode(rendered, k.blank())
-		}
-		if err != nil && !errors.Is(err, expr.ErrLater) {
-			x.report.Errorf(source.key, "%s: %v", k.Name, err)
-		}
+		x.trials = append(x.trials, trial{source, settings, x.scope, x.open})
 	}
 	if len(settings) == 0 {
 		return nil
 	}
 	return settings
+}
+
+// trial is settings that are ready for their kind's own check.
+type trial struct {
+	kindSource
+	values map[string]any
+	scope  expr.Scope
+	open   map[string]bool
+}
+
+func (t trial) run(report *yamldoc.Report) {
+	rendered, err := spec.Preview(t.kind.shape, t.values, t.scope, func(text string) bool { return !t.open[text] })
+	if err == nil && t.kind.checks {
+		err = spec.Decode(rendered, t.kind.blank())
+	}
+	if err != nil && !errors.Is(err, expr.ErrLater) {
+		report.Errorf(t.key, "%s: %v", t.kind.Name, err)
+	}
 }
 
 // scanner checks the expressions in a kind's settings.

@@ -23,6 +23,7 @@ type compiler struct {
 	// tasks declares the workflow's tasks and blocks to expressions.
 	tasks    expr.Names
 	vertices []*vertex
+	trials   []trial
 	// size is roughly the definition's length as JSON.
 	size int
 }
@@ -42,6 +43,12 @@ func (s *stage) compile(file *workflowFile) {
 	c.compileTriggers()
 	c.w.Notify = c.compileNotify(slices.Concat(s.source.notify, file.notify))
 	c.compileGraph()
+	// The kinds' checks cost the most, so a definition past its limit is spared them.
+	if c.size <= workflow.MaxExpandedSize && !c.report.Full() {
+		for _, trial := range c.trials {
+			trial.run(c.report)
+		}
+	}
 	s.project.Workflows, s.files[file.name] = append(s.project.Workflows, c.w), file.path
 }
 

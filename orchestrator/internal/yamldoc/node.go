@@ -67,7 +67,8 @@ func (n *Node) Find(part string) *Node {
 		n.file.lines = strings.Split(n.file.text, "\n")
 	}
 	before, _, found := strings.Cut(n.Text, part)
-	if !found || part == "" {
+	// Far along a line that a program wrote, counting columns would cost more than it helps.
+	if !found || part == "" || n.column > 1000 {
 		return n
 	}
 	part, _, _ = strings.Cut(part, "\n")

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -107,17 +109,23 @@ func (f *file) syntaxMistake(err error) Mistake {
 		mistake.Message += fmt.Sprintf(" (%s from line %d)", cause.ContextMsg, start)
 	}
 	if lines := strings.SplitN(f.text, "\n", mistake.Line+1); mistake.Line <= len(lines) {
-		mistake.Message += syntaxHint(lines[mistake.Line-1], cause.Message)
+		mistake.Message += syntaxHint(lines[max(0, mistake.Line-2):mistake.Line], cause.Message)
 	}
 	return mistake
 }
 
-// syntaxHint names the slip behind the errors that people meet most.
-func syntaxHint(line, message string) string {
+// syntaxHint names the slip behind the errors that people meet most. lines end with the error's own; a key
+// with a wrong colon shows only on the line after it.
+func syntaxHint(lines []string, message string) string {
+	line := lines[len(lines)-1]
 	indent := line[:len(line)-len(strings.TrimLeft(line, " \t\u00a0\u3000"))]
 	switch {
 	case strings.Trim(indent, " ") != "":
 		return "; indent with plain spaces, not tabs or wide spaces"
+	case slices.ContainsFunc(lines, wrongColon.MatchString):
+		return `; a key ends with a plain ":" and a plain space, not a wide or non-breaking one`
+	case strings.HasPrefix(line, "```"):
+		return "; remove the Markdown fence"
 	case strings.Contains(line, "${{"):
 		return `; quote a value with ${{ }} when it stands inside { } or [ ], or holds ": "`
 	case strings.Contains(line, ": *") && !strings.Contains(message, "anchor"), strings.Contains(line, ": @"):
@@ -127,6 +135,8 @@ func syntaxHint(line, message string) string {
 	}
 	return ""
 }
+
+var wrongColon = regexp.MustCompile(`^[^:]*(：|:[\x{a0}\x{3000}])`)
 
 type builder struct {
 	report *Report

@@ -54,7 +54,7 @@ type Report struct {
 // Add records a mistake.
 func (r *Report) Add(mistake Mistake) {
 	r.count++
-	if r.seen[mistake] || len(r.mistakes) > maxMistakes {
+	if r.seen[mistake] || r.Full() {
 		return
 	}
 	if r.seen == nil {
@@ -74,6 +74,9 @@ func (r *Report) Errorf(at *Node, format string, args ...any) {
 
 // Count grows with every mistake, repeated ones too, so it tells whether a step found any.
 func (r *Report) Count() int { return r.count }
+
+// Full reports whether further mistakes would not be shown, so that costly checks can stop.
+func (r *Report) Full() bool { return len(r.mistakes) > maxMistakes }
 
 // Suggest is workflow.Suggest, until very many candidates have been compared.
 func (r *Report) Suggest(word string, candidates func() []string) string {
