@@ -139,6 +139,8 @@ type Reason struct {
 	// items, worker, dispatch, running, stopping or upgrade.
 	Kind    string `json:"kind"`
 	Message string `json:"message"`
+	// ItemKind is the Kind for the first live item, when Kind is items.
+	ItemKind string `json:"item_kind,omitempty"`
 	// Runs are the other runs that the message names.
 	Runs  []string  `json:"runs,omitempty"`
 	Until time.Time `json:"until,omitzero"`

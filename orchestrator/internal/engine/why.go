@@ -193,6 +193,7 @@ func (t *task) whyItems(tx *Tx, def *definition) api.Reason {
 	if i := slices.IndexFunc(codes, isLive); i >= 0 {
 		first := load[*task](tx, load[*run](tx, t.Run).taskKey(t.Name, i)).why(tx, def)
 		own.Message, own.Runs, own.Until = fmt.Sprintf("%s; item %d %s", own.Message, i, first.Message), first.Runs, first.Until
+		own.ItemKind = first.Kind
 	}
 	return own
 }
