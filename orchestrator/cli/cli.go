@@ -23,6 +23,7 @@ func Main(kinds ...tasks.Kind) {
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.validateCommand(),
+		a.runCommand(),
 		a.importCommand(),
 		a.renderCommand(),
 		a.graphCommand(),

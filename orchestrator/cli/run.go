@@ -1,0 +1,208 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/junban-run/junban/orchestrator/internal/api"
+	"github.com/junban-run/junban/orchestrator/internal/core"
+	"github.com/junban-run/junban/orchestrator/internal/display"
+	"github.com/junban-run/junban/orchestrator/internal/embedded"
+	"github.com/junban-run/junban/orchestrator/internal/engine"
+	"github.com/junban-run/junban/orchestrator/internal/follow"
+	"github.com/junban-run/junban/orchestrator/internal/workflow"
+)
+
+type runFlags struct {
+	workflow, date, data string
+	params               []string
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var flags runFlags
+	command := &cobra.Command{
+		Use:   "run [PATH]",
+		Short: "Run one workflow to its end on this machine",
+		Long: `Runs one workflow, and the workflows that its tasks call. Schedules and triggers start nothing.
+
+Without --data nothing is kept, and Ctrl-C cancels the run and its outside jobs. With --data, Ctrl-C leaves
+outside jobs running, and the same command resumes the run.`,
+		Example: "  junban run workflows/sales.yaml --date 2026-01-14 --param region=west",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			return a.run(command.Context(), pathArgument(args), flags)
+		},
+	}
+	workflowFlag(command, &flags.workflow)
+	command.Flags().StringVar(&flags.date, "date", "", "the run's date (default today, plus the schedule's date_offset)")
+	command.Flags().StringArrayVarP(&flags.params, "param", "p", nil, "a parameter, as NAME=VALUE; may be repeated")
+	command.Flags().StringVar(&flags.data, "data", "", "keep state in this folder, and resume an unfinished run from it")
+	a.stageFlag(command)
+	return command
+}
+
+func (a *app) run(ctx context.Context, path string, flags runFlags) (err error) {
+	loaded, w, err := a.loadWorkflow(path, flags.workflow)
+	if err != nil {
+		return err
+	}
+	ask, err := startRequest(w.Params, flags.date, flags.params)
+	if err != nil {
+		return err
+	}
+	if _, err := w.BindParams(ask.Params); err != nil {
+		return usage(err)
+	}
+	untilSignal, stop := interruptible(ctx)
+	defer stop()
+	changed := make(chan struct{}, 1)
+	process, err := embedded.Open(embedded.Options{
+		Data: flags.data, Dir: loaded.Root, Kinds: a.kinds, Config: engine.Config{ManualOnly: true},
+		Log: slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
+		Observe: func([]engine.Change) {
+			select {
+			case changed <- struct{}{}:
+			default:
+			}
+		},
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, process.Close()) }()
+	loaded.Paused = true
+	if _, err := process.Apply(ctx, loaded.Project); err != nil {
+		return usage(err)
+	}
+	screen := a.progressScreen()
+	id, err := startOrResume(ctx, process.Core, w, ask, screen)
+	if err != nil {
+		return err
+	}
+	process.Resume()
+
+	follower := &follow.Follower{Source: coreSource{process.Core}, Screen: screen, Every: 200 * time.Millisecond, Changed: changed}
+	_, err = follower.Run(untilSignal, id)
+	switch {
+	case err != nil && untilSignal.Err() != nil && flags.data != "":
+		screen.Say("Stopped. Outside jobs go on; the same command resumes %s from %s.", id, flags.data)
+		err = nil
+	case err != nil && untilSignal.Err() != nil:
+		screen.Say("Cancelling the run and its outside jobs. Ctrl-C again leaves at once.")
+		// Cancel refuses only a run that has just ended by itself.
+		_, _ = process.Cancel(ctx, id)
+		_, err = follower.Run(ctx, id)
+	}
+	if err != nil {
+		return err
+	}
+	run, err := process.Run(ctx, id)
+	if err != nil {
+		return err
+	}
+	return a.conclude(ctx, follower, run, lastTasks(w))
+}
+
+// startRequest reads --date and --param.
+func startRequest(declared []workflow.Param, date string, params []string) (ask api.Start, err error) {
+	if ask.Date = date; date != "" {
+		if _, err := workflow.ParseDate(date); err != nil {
+			return ask, usagef("--date: %w", err)
+		}
+	}
+	texts, err := splitParams(params)
+	if err != nil {
+		return ask, err
+	}
+	ask.Params, err = workflow.ParseParams(declared, texts)
+	return ask, usage(err)
+}
+
+// startOrResume prefers the newest unfinished run that agrees with what was asked for.
+func startOrResume(ctx context.Context, c *core.Core, w *workflow.Workflow, ask api.Start, screen *display.Screen) (string, error) {
+	params, _ := w.BindParams(ask.Params)
+	for filter := (api.RunFilter{From: ask.Date, To: ask.Date}); ; {
+		page, err := core.Read(ctx, c, func(tx *engine.Tx) api.Runs { return tx.Runs(w.Name, filter) })
+		if err != nil {
+			return "", err
+		}
+		for _, run := range page.Runs {
+			if !run.State.Ended() && (len(ask.Params) == 0 || bytes.Equal(run.Params, params)) {
+				screen.Say("Resuming %s", run.ID)
+				return run.ID, nil
+			}
+		}
+		if filter.After = page.Next; page.Next == "" {
+			break
+		}
+	}
+	run, created, err := c.Start(ctx, w.Name, ask)
+	switch {
+	case err != nil:
+		return "", usage(err)
+	case created:
+		screen.Say("Running %s", run.ID)
+	default:
+		screen.Say("%s has already ended, so nothing runs. To run it again, leave out --data, or serve that folder and clear the run.", run.ID)
+	}
+	return run.ID, nil
+}
+
+// progressScreen leaves standard output to the JSON, if that is asked for.
+func (a *app) progressScreen() *display.Screen {
+	if a.json {
+		return display.NewScreen(a.stderr)
+	}
+	return display.NewScreen(a.stdout)
+}
+
+// conclude prints how a run that was followed came out, and fails unless it succeeded.
+func (a *app) conclude(ctx context.Context, follower *follow.Follower, run api.Run, last []string) (err error) {
+	switch {
+	case a.json:
+		err = a.printJSON(run)
+	case run.State.Ended():
+		err = follower.Outcome(ctx, run, last)
+	}
+	if err == nil && run.State != api.Success {
+		return errFailed
+	}
+	return err
+}
+
+// lastTasks are those after which no work follows.
+func lastTasks(w *workflow.Workflow) (names []string) {
+	leadsToWork, ordered := map[*workflow.Task]bool{}, w.Ordered()
+	isWork := func(t *workflow.Task) bool { return t.Kind != workflow.KindBlock && t.Kind != workflow.KindNoop }
+	for i := len(ordered) - 1; i >= 0; i-- {
+		for _, next := range ordered[i].Downstream {
+			leadsToWork[ordered[i]] = leadsToWork[ordered[i]] || isWork(next) || leadsToWork[next]
+		}
+	}
+	for _, t := range w.Tasks {
+		if isWork(t) && !leadsToWork[t] {
+			names = append(names, t.Name)
+		}
+	}
+	return names
+}
+
+// coreSource lets a follower look at this process.
+type coreSource struct{ core *core.Core }
+
+func (s coreSource) Run(ctx context.Context, id string) (api.Run, error) {
+	return core.Read(ctx, s.core, func(tx *engine.Tx) api.Run { return tx.Run(id, engine.Attempts) })
+}
+
+func (s coreSource) Why(ctx context.Context, id, task string) (api.Why, error) {
+	return core.Read(ctx, s.core, func(tx *engine.Tx) api.Why { return tx.Why(id, task) })
+}
+
+func (s coreSource) Task(ctx context.Context, id, task string, item int) (api.TaskDetail, error) {
+	return core.Read(ctx, s.core, func(tx *engine.Tx) api.TaskDetail { return tx.Task(id, task, item) })
+}

@@ -1,0 +1,140 @@
+// Package follow shows work while it goes on: redrawn on a terminal, and as a line for each change otherwise.
+package follow
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/junban-run/junban/orchestrator/internal/api"
+	"github.com/junban-run/junban/orchestrator/internal/display"
+)
+
+// NoItem asks for a task itself, not one of its items.
+const NoItem = -1
+
+// Source is a server, or the core of this process.
+type Source interface {
+	Run(ctx context.Context, id string) (api.Run, error)
+	Why(ctx context.Context, id, task string) (api.Why, error)
+	Task(ctx context.Context, id, task string, item int) (api.TaskDetail, error)
+}
+
+// Follower follows one thing at a time.
+type Follower struct {
+	Source Source
+	Screen *display.Screen
+	// Every is the longest time between two looks, and Changed, which may be nil, brings the next one forward.
+	Every   time.Duration
+	Changed <-chan struct{}
+	// ServerFlag ends each command that is suggested.
+	ServerFlag string
+
+	shown map[string]api.Task
+	told  map[string]bool
+}
+
+// Run shows a run until it has ended, or ctx has. It may be called again to go on.
+func (f *Follower) Run(ctx context.Context, id string) (run api.Run, err error) {
+	if f.shown == nil {
+		f.shown, f.told = map[string]api.Task{}, map[string]bool{}
+	}
+	err = f.poll(ctx, func() (bool, error) {
+		if run, err = f.Source.Run(ctx, id); err != nil {
+			return false, err
+		}
+		if !f.Screen.Live() {
+			f.printChanges(run)
+		}
+		if run.State.Ended() {
+			return true, nil
+		}
+		if err := f.tellWaits(ctx, id, 0); err != nil || !f.Screen.Live() {
+			return false, err
+		}
+		f.Screen.Draw(f.board(run))
+		return false, nil
+	})
+	if err == nil && f.Screen.Live() {
+		for _, line := range f.board(run) {
+			f.Screen.Print(line + "\n")
+		}
+	}
+	return run, err
+}
+
+// poll looks until look is done. It rests for longer than a look takes, so that watching a large run does not slow it.
+func (f *Follower) poll(ctx context.Context, look func() (done bool, err error)) error {
+	for {
+		began := time.Now()
+		if done, err := look(); done || err != nil {
+			return err
+		}
+		rest := time.After(max(10*time.Millisecond, 4*time.Since(began)))
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-f.Changed:
+		case <-time.After(f.Every):
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-rest:
+		}
+	}
+}
+
+// board gives a row for each task. If they do not fit, it keeps those that are live or have failed.
+func (f *Follower) board(run api.Run) []string {
+	names, room := run.Order, f.Screen.Height()-1
+	crowded := len(names) > room
+	if crowded {
+		names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+			state := run.Tasks[name].State
+			return state == api.Pending || state.Ended() && state != api.Failed
+		})
+		names = names[:min(len(names), room)]
+	}
+	rows := make([][]any, len(names))
+	for i, name := range names {
+		rows[i] = display.TaskRow(name, run.Tasks[name])
+	}
+	lines := f.Screen.Rows(rows)
+	if crowded && !run.State.Ended() {
+		lines = append(lines, "tasks: "+display.TaskCounts(run))
+	}
+	return lines
+}
+
+func (f *Follower) printChanges(run api.Run) {
+	var changed []string
+	for _, name := range run.Order {
+		task, before := run.Tasks[name], f.shown[name]
+		if task.State != api.Pending && task.State != api.Queued && (task.State != before.State || task.Attempts != before.Attempts) {
+			changed, f.shown[name] = append(changed, name), task
+		}
+	}
+	now := time.Now()
+	when := func(name string) time.Time {
+		task := run.Tasks[name]
+		if task.State == api.Running {
+			return cmp.Or(task.Started, now)
+		}
+		return cmp.Or(task.Ended, task.Started, now)
+	}
+	slices.SortStableFunc(changed, func(a, b string) int { return when(a).Compare(when(b)) })
+	for _, name := range changed {
+		task := run.Tasks[name]
+		line := fmt.Sprintf("%s %s: %s", when(name).Local().Format(time.TimeOnly), name, task.State)
+		if task.State.Ended() && !task.Started.IsZero() {
+			line += " in " + display.Took(task.Started, task.Ended)
+		}
+		if note := display.Note(task); note != "" {
+			line += " (" + note + ")"
+		}
+		f.Screen.Say("%s", line)
+	}
+}
