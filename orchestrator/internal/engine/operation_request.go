@@ -123,7 +123,10 @@ func union(names, more []string) []string {
 	return append(names, slices.DeleteFunc(more, func(name string) bool { return known[name] })...)
 }
 
-func operationID(by Request) string { return by.At.UTC().Format("20060102T150405Z") + "-" + by.ID[:8] }
+// operationStamp starts an operation's ID, so that they sort by time.
+const operationStamp = "20060102T150405Z"
+
+func operationID(by Request) string { return by.At.UTC().Format(operationStamp) + "-" + by.ID[:8] }
 
 func (tx *Tx) launch(by Request, o *operation, planned []api.PlannedRun, dryRun bool) api.Operation {
 	o.Planned = len(planned)

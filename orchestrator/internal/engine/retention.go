@@ -75,10 +75,13 @@ func (j *janitor) sweepRuns(tx *Tx, cutoff moment) bool {
 }
 
 func sweepHistory(tx *Tx, cutoff moment) bool {
-	always := func(record) bool { return true }
-	return sweep(tx, store.Range{Group: eventsGroup, Before: stamp(cutoff)}, always) &&
+	return sweep(tx, store.Range{Group: operationsGroup, Before: cutoff.time().Format(operationStamp)}, func(o *operation) bool {
+		return !o.open() && sweep(tx, prefixed(gatesGroup, operationGate(o.key.ID, "").ID), always)
+	}) && sweep(tx, store.Range{Group: eventsGroup, Before: stamp(cutoff)}, always) &&
 		sweep(tx, store.Range{Group: actionsGroup, Before: stamp(cutoff)}, always)
 }
+
+func always(record) bool { return true }
 
 // sweep deletes the old records of a range, and says whether it reached the end.
 func sweep[T record](tx *Tx, span store.Range, old func(T) bool) bool {
@@ -94,7 +97,7 @@ func sweep[T record](tx *Tx, span store.Range, old func(T) bool) bool {
 }
 
 func (t *trash) attend(tx *Tx) {
-	if sweep(tx, store.Range{Group: t.Group}, func(record) bool { return true }) {
+	if sweep(tx, store.Range{Group: t.Group}, always) {
 		tx.remove(t.key)
 	} else {
 		tx.wake(t)
