@@ -153,7 +153,16 @@ func (r *Runner) prepare(ctx context.Context, e *execution) (tasks.Spec, *tasks.
 	}
 	scope["secrets"] = secrets
 	work := kind.New()
-	settings, err := spec.Render(spec.ShapeOf(work), e.Settings, scope)
+	written := e.Settings
+	if len(e.Literal) > 0 {
+		// A literal setting may be a required one, so something stands in for it while the rest are filled in.
+		written = map[string]any{}
+		maps.Copy(written, e.Settings)
+		for key := range e.Literal {
+			written[key] = ""
+		}
+	}
+	settings, err := spec.Render(spec.ShapeOf(work), written, scope)
 	if err != nil {
 		return nil, nil, err
 	}
