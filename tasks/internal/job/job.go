@@ -46,7 +46,10 @@ func (s *spec) Start(ctx context.Context, attempt *tasks.Attempt) (tasks.Result,
 	if attempt.Callback != "" {
 		call.Header.Set("Junban-Callback", attempt.Callback)
 	}
-	reply, err := call.Submit(ctx, request.Busy)
+	reply, err := call.Submit(ctx, func(status int) bool {
+		// Refusing a repeat says nothing about the first submit, whose job a retry would overlap.
+		return request.Busy(status) || attempt.Repeated && (status == http.StatusUnauthorized || status == http.StatusForbidden)
+	})
 	if err != nil {
 		return tasks.Result{}, err
 	}

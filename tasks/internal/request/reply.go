@@ -126,6 +126,8 @@ func (r *Reply) advice() string {
 		return "grant the runner's service account roles/run.invoker on the service, or roles/cloudfunctions.invoker on a 1st gen function"
 	case r.Refused() && servedByGoogle(r.call.URL):
 		return "set auth: google, and grant the runner's service account roles/run.invoker on the service"
+	case r.Refused() && r.call.Header.Get("Authorization") != "":
+		return "check the Authorization header, and grant its account permission for this request"
 	}
 	return ""
 }
