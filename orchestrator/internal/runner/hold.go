@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/junban-run/junban/orchestrator/internal/step"
+	"github.com/junban-run/junban/orchestrator/internal/telemetry"
 )
 
 // errAbandoned cuts a step short without saying anything about its work.
@@ -39,7 +40,9 @@ func (r *Runner) Hold(ctx context.Context, next *step.Step, holding Holding) err
 
 	log, over := &transcript{}, make(chan struct{})
 	go r.keepClaim(work, next, holding, log, cut, over)
-	report := r.do(work, next, log)
+	traced, ended := telemetry.Step(work, next)
+	report := r.do(traced, next, log)
+	ended(report)
 	close(over)
 	if holding.Finished != nil {
 		holding.Finished(report)

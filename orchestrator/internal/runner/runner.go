@@ -16,6 +16,7 @@ import (
 	"github.com/junban-run/junban/internal/jsonvalue"
 	"github.com/junban-run/junban/orchestrator/internal/spec"
 	"github.com/junban-run/junban/orchestrator/internal/step"
+	"github.com/junban-run/junban/orchestrator/internal/telemetry"
 	"github.com/junban-run/junban/orchestrator/internal/workflow"
 	"github.com/junban-run/junban/tasks"
 )
@@ -188,7 +189,7 @@ func (r *Runner) attempt(e *execution, scope expr.Scope) *tasks.Attempt {
 		Time: facts.LocalTime(), Params: facts.TypedParams(), ParamTypes: facts.ParamTypes,
 		Project: facts.Stage.Project, Location: facts.Stage.Location, Dir: r.options.Dir, Started: e.Started,
 		Handle: e.Handle, Repeated: e.Repeated, Stopping: e.Stopping, Once: e.Once, Callback: e.Callback,
-		Log: e.log, Transport: r.options.Transport,
+		Log: e.log, Transport: telemetry.Transport(r.options.Transport),
 		Fill: func(template tasks.Template, response any) (string, error) {
 			return expr.FillURL(string(template), with(response))
 		},

@@ -1,0 +1,40 @@
+package telemetry
+
+import (
+	"context"
+	"errors"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+)
+
+type instruments struct {
+	runs, tasks     metric.Int64Counter
+	steps, messages metric.Float64Histogram
+}
+
+func newInstruments(meter metric.Meter) (*instruments, error) {
+	seconds := []metric.Float64HistogramOption{
+		metric.WithUnit("s"), metric.WithExplicitBucketBoundaries(0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000),
+	}
+	var made instruments
+	var failures [4]error
+	made.runs, failures[0] = meter.Int64Counter("junban.runs", metric.WithDescription("Runs that entered a state."))
+	made.tasks, failures[1] = meter.Int64Counter("junban.tasks", metric.WithDescription("Tasks that entered a state."))
+	made.steps, failures[2] = meter.Float64Histogram("junban.step.duration", append(seconds, metric.WithDescription("One start, poll or cancel."))...)
+	made.messages, failures[3] = meter.Float64Histogram("junban.message.duration", append(seconds, metric.WithDescription("Handling one message."))...)
+	return &made, errors.Join(failures[:]...)
+}
+
+// Entered counts a change in the state of a task or, if task is empty, of a run.
+func Entered(workflow, task, state string) {
+	on := metrics.Load()
+	if on == nil {
+		return
+	}
+	counter := on.tasks
+	if task == "" {
+		counter = on.runs
+	}
+	counter.Add(context.Background(), 1, metric.WithAttributes(attribute.String("junban.workflow", workflow), attribute.String("junban.state", state)))
+}
