@@ -78,7 +78,7 @@ func newWorld(t *testing.T) *world {
 			return do(), 0
 		},
 	})
-	s.Server.Now = w.World.Now
+	s.Now = w.World.Now
 	return w
 }
 
