@@ -165,3 +165,13 @@ type Ticked struct {
 	Attended int `json:"attended"`
 	Failed   int `json:"failed"`
 }
+
+// Pools lists every pool, by name.
+type Pools struct {
+	Pools []Pool `json:"pools"`
+}
+
+// Troubles lists the records whose handling keeps failing.
+type Troubles struct {
+	Troubles []Trouble `json:"troubles"`
+}
