@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -55,7 +56,8 @@ func (a *app) run(ctx context.Context, path string, flags runFlags) (err error) 
 	if err != nil {
 		return err
 	}
-	if _, err := w.BindParams(ask.Params); err != nil {
+	// A run that resumes already has its parameters.
+	if _, err := w.BindParams(ask.Params); err != nil && (flags.data == "" || len(ask.Params) > 0) {
 		return usage(err)
 	}
 	untilSignal, stop := interruptible(ctx)
@@ -87,10 +89,17 @@ func (a *app) run(ctx context.Context, path string, flags runFlags) (err error) 
 	process.Resume()
 
 	follower := &follow.Follower{Source: coreSource{process.Core}, Screen: screen, Every: 200 * time.Millisecond, Changed: changed}
-	_, err = follower.Run(untilSignal, id)
+	run, err := follower.Run(untilSignal, id)
 	switch {
+	case err == nil:
+		err = awaitNotifications(untilSignal, process.Core, screen)
 	case err != nil && untilSignal.Err() != nil && flags.data != "":
 		screen.Say("Stopped. Outside jobs go on; the same command resumes %s from %s.", id, flags.data)
+		for _, t := range w.Tasks {
+			if t.FailOnLost && t.Queue == "" && run.Tasks[t.Name].State == api.Running {
+				screen.Say("%s is cut short. Its on_lost is fail, so it goes again only if it has a retry left.", t.Name)
+			}
+		}
 		err = nil
 	case err != nil && untilSignal.Err() != nil:
 		screen.Say("Cancelling the run and its outside jobs. Ctrl-C again leaves at once.")
@@ -101,8 +110,7 @@ func (a *app) run(ctx context.Context, path string, flags runFlags) (err error) 
 	if err != nil {
 		return err
 	}
-	run, err := process.Run(ctx, id)
-	if err != nil {
+	if run, err = process.Run(ctx, id); err != nil {
 		return err
 	}
 	return a.conclude(ctx, follower, run, lastTasks(w))
@@ -151,6 +159,21 @@ func startOrResume(ctx context.Context, c *core.Core, w *workflow.Workflow, ask 
 		screen.Say("%s has already ended, so nothing runs. To run it again, leave out --data, or serve that folder and clear the run.", run.ID)
 	}
 	return run.ID, nil
+}
+
+// awaitNotifications gives each notification its first try before the process ends.
+func awaitNotifications(ctx context.Context, c *core.Core, screen *display.Screen) error {
+	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+		failures, err := core.Read(context.WithoutCancel(ctx), c, (*engine.Tx).Unsent)
+		if slices.Contains(failures, "") {
+			continue
+		}
+		for _, failure := range failures {
+			screen.Say("A notification could not be sent: %s", failure)
+		}
+		return err
+	}
+	return nil
 }
 
 // progressScreen leaves standard output to the JSON, if that is asked for.

@@ -66,3 +66,15 @@ func Summary(run api.Run) string {
 	}
 	return Line(line)
 }
+
+// Progress says how far a backfill or a clear has come.
+func Progress(operation api.Operation) string {
+	line := fmt.Sprintf("%d of %d succeeded", operation.Succeeded, operation.Total)
+	if failed := operation.Failed + len(operation.HeldBy); failed > 0 {
+		line += fmt.Sprintf(", %d failed", failed)
+	}
+	if operation.Cancelled > 0 {
+		line += fmt.Sprintf(", %d cancelled", operation.Cancelled)
+	}
+	return line
+}

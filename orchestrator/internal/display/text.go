@@ -86,3 +86,11 @@ func Took(start, end time.Time) string {
 		return took.Round(time.Second).String()
 	}
 }
+
+// Lines is Block for text that must end with a whole line.
+func Lines(text string) string {
+	if text = Block(text); text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	return text
+}

@@ -16,6 +16,7 @@ const (
 	operationsGroup = "operations"
 	eventsGroup     = "events"
 	actionsGroup    = "actions"
+	noticesGroup    = "notices"
 	troublesGroup   = "troubles"
 	// lastID sorts after every character of an ID.
 	lastID = "\U0010FFFF"

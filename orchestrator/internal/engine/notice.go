@@ -84,7 +84,7 @@ func (tx *Tx) notify(targets []workflow.Notify, facts workflow.Facts, told news)
 		if target.Kind == "slack" {
 			literal = map[string]any{"text": told.Text}
 		}
-		create(tx, store.Key{Group: "notices", ID: tx.random()}, &task{Name: told.Task, Item: noItem, Notice: &notice{
+		create(tx, store.Key{Group: noticesGroup, ID: tx.random()}, &task{Name: told.Task, Item: noItem, Notice: &notice{
 			Kind: target.Kind, Secrets: target.Secrets, Settings: must(jsonvalue.Encode(target.Settings)),
 			Literal: must(jsonvalue.Encode(literal)), Facts: must(jsonvalue.Encode(facts)), Subject: subject,
 		}}).begin(tx)
@@ -96,6 +96,11 @@ func (t *task) noticeEnded(tx *Tx) {
 		tx.record(api.Event{Source: "notification: " + t.Notice.Subject, Verdict: api.Rejected, Detail: "it could not be sent: " + t.Error})
 	}
 	tx.remove(t.key)
+}
+
+// Unsent gives, for up to a page of notifications that have yet to be sent, the error of the last try or "".
+func (tx *Tx) Unsent() []string {
+	return mapped(list[*task](tx, store.Range{Group: noticesGroup, Limit: maxPageSize}), func(t *task) string { return t.Error })
 }
 
 var occasions = map[api.State]workflow.Occasion{api.Failed: workflow.OnFailed, api.Success: workflow.OnSuccess}

@@ -31,6 +31,8 @@ type Project struct {
 	Root string
 	// Files gives each workflow's file by the workflow's name.
 	Files map[string]string
+	// Texts are the other files that the workflows hold, such as SQL.
+	Texts []string
 	// Selected is the workflow of the one file that was loaded, or nil for a folder. Workflows then holds only it
 	// and those that it calls.
 	Selected *workflow.Workflow
@@ -252,9 +254,13 @@ func (l *loader) link() ([]*Project, error) {
 	if err != nil {
 		return nil, err
 	}
+	var texts []string
+	for name := range l.texts {
+		texts = append(texts, filepath.Join(root, filepath.FromSlash(name)))
+	}
 	projects := make([]*Project, len(l.stages))
 	for i, s := range l.stages {
-		projects[i] = &Project{Project: s.project, Root: root, Files: s.files, format: l.format}
+		projects[i] = &Project{Project: s.project, Root: root, Files: s.files, Texts: texts, format: l.format}
 		if l.file != "" {
 			projects[i].Selected = s.project.Workflows[0]
 		}

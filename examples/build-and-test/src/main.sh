@@ -1,0 +1,2 @@
+# shellcheck shell=sh
+for number; do ordinal "$number"; done
