@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/junban-run/junban/internal/expr"
 	kt "github.com/junban-run/junban/internal/kindtest"

@@ -62,11 +62,25 @@ var limits = yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthFunc(func(depth 
 	return nil
 })))
 
+// maxValues bounds the parser's tree, which takes about 350 bytes for each value before anything can be counted.
+const maxValues = 400_000
+
+// countValues goes by the punctuation that introduces a value, without parsing.
+func countValues(text string) int {
+	pairs := strings.Count(text, ": ") + strings.Count(text, ":\n")
+	return strings.Count(text, ",") + max(2*pairs, strings.Count(text, "\n"))
+}
+
 // Parse reads one document. An empty one is Null. It gives nil after a mistake that leaves nothing to look at.
 func Parse(report *Report, name, text string) *Node {
 	b := builder{report: report, file: &file{name: name, text: text}}
-	loader, err := yaml.NewLoader(strings.NewReader(text), limits)
 	root := &Node{line: 1, column: 1, file: b.file}
+	if countValues(text) > maxValues {
+		report.Errorf(root, "the file holds more keys and values than the limit of 400,000; "+
+			"a workflow has a limit of 10,000 tasks, and a for_each a limit of 10,000 items")
+		return nil
+	}
+	loader, err := yaml.NewLoader(strings.NewReader(text), limits)
 	for err == nil {
 		var document yaml.Node
 		if err = loader.Load(&document); err != nil || len(document.Content) == 0 {

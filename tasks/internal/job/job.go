@@ -48,7 +48,7 @@ func (s *spec) Start(ctx context.Context, attempt *tasks.Attempt) (tasks.Result,
 	}
 	reply, err := call.Submit(ctx, func(status int) bool {
 		// Refusing a repeat says nothing about the first submit, whose job a retry would overlap.
-		return request.Busy(status) || attempt.Repeated && (status == http.StatusUnauthorized || status == http.StatusForbidden)
+		return request.Busy(status) || attempt.Repeated && (request.Troubled(status) || status == http.StatusUnauthorized || status == http.StatusForbidden)
 	})
 	if err != nil {
 		return tasks.Result{}, err

@@ -110,11 +110,7 @@ func TestARefusalAfterALostAnswerDoesNotPassForAStoppedJob(t *testing.T) {
 	for _, status := range []int{403, 500} {
 		task, _ := scripted(t, kt.Drop, kt.Answer(status, ""))
 		task.Start().Repeats()
-		if status == http.StatusForbidden {
-			task.Start().Repeats("403")
-		} else {
-			task.Start().Fails("may have arrived")
-		}
+		task.Start().Repeats(http.StatusText(status))
 		task.Stopping = true
 		task.Start().Repeats()
 	}
