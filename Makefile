@@ -1,0 +1,39 @@
+# Google's clients probe the metadata server for credentials unless they are sent elsewhere.
+OFFLINE := GCE_METADATA_HOST=127.0.0.1:1
+QUICKSTART := $(OFFLINE) bin/service -- bin/junban
+
+.PHONY: run test quick serve build lint bench soak dist deploy
+
+# Runs the quickstart to its end.
+run: build
+	$(QUICKSTART) run examples/quickstart
+
+# Runs every test. Those that need a missing emulator or browser are listed as skipped, or fail with CI=true.
+test:
+	$(OFFLINE) scripts/emulators --optional scripts/test ./...
+
+# Runs the tests that take seconds and need only Go.
+quick:
+	$(OFFLINE) go test -short ./...
+
+# Opens the console on the quickstart, and backfills it.
+serve: build
+	$(OFFLINE) bin/service -- scripts/serve-quickstart
+
+build:
+	go build -o bin/ ./cmd/junban ./examples/quickstart/service
+
+lint:
+	test -z "$$(gofmt -l . | tee /dev/stderr)"
+	go build ./...
+	go vet ./...
+	golangci-lint run
+
+bench:
+	$(OFFLINE) go test -p 1 -run '^$$' -bench . -benchtime 5s -timeout 30m ./...
+
+dist:
+	scripts/dist
+
+deploy:
+	scripts/deploy
