@@ -259,6 +259,9 @@ func (t *task) lose(tx *Tx) {
 	switch {
 	case t.Stop != "" && !t.mayHaveJob():
 		t.end(tx, api.Failed, "")
+	case def.FailOnLost && !t.Submitted && t.mayHaveJob():
+		t.Unconfirmed = true
+		t.end(tx, api.Failed, "the process that submitted the job was lost, and on_lost is fail: the job may still be running")
 	case def.FailOnLost && !t.Submitted:
 		t.end(tx, api.Failed, "the process that ran the attempt was lost, and on_lost is fail")
 	default:
