@@ -48,3 +48,15 @@ func TestAJobWhoseSubmitWasLostAndMayNotBeRepeatedIsNotRetried(t *testing.T) {
 	s.wantText(s.run(id).Tasks["a"].Error, "may still be running")
 	s.wantStarts()
 }
+
+func TestARunFindsANearerPastThatIsOnADefinitionWithoutOne(t *testing.T) {
+	s := newStage(t, noon, files{"w": "depends_on_past: true\n" + single})
+	s.fails["a@"+day1] = 1
+	s.start("w", day1)
+	waiting := s.start("w", "2026-01-03")
+	s.pass(time.Hour)
+	s.apply(files{"w": single})
+	s.start("w", "2026-01-02")
+	s.pass(time.Hour)
+	s.wantRun(waiting, "success a=success")
+}

@@ -15,6 +15,8 @@ type gate struct {
 	Closed  bool
 	Holders []holder
 	Waiting int
+	// Chained marks the gate of a workflow one of whose runs has waited for the past.
+	Chained bool `cbor:",omitempty"`
 }
 
 type holder struct {

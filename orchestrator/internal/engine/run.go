@@ -108,11 +108,7 @@ func (tx *Tx) newRun(def *definition, from origin) *run {
 	}
 	r.setState(tx, api.Queued)
 	r.planDeadlines(def)
-	if def.usesPast && r.Slot {
-		if past := r.past(tx); past != nil {
-			past.wakeWatchers(tx)
-		}
-	}
+	r.becomePast(tx, def)
 	r.join(tx, from.Operation)
 	r.admit(tx, store.Key{})
 	return r

@@ -60,8 +60,12 @@ func (r *run) pauses() []store.Key {
 	return []store.Key{stageGate, pauseGate(r.Workflow)}
 }
 
+func (r *run) ownGate(tx *Tx) *gate {
+	return tx.gate(workflowGate(r.Workflow), tx.definition(r.Version).maxActiveRuns())
+}
+
 func (r *run) limits(tx *Tx) []*gate {
-	own := tx.gate(workflowGate(r.Workflow), tx.definition(r.Version).maxActiveRuns())
+	own := r.ownGate(tx)
 	if r.Operation == "" {
 		return []*gate{own}
 	}
@@ -96,7 +100,7 @@ func (r *run) past(tx *Tx) *run {
 func (r *run) waitsForPast(tx *Tx, def *definition) bool {
 	if def.DependsOnPast {
 		if past := r.past(tx); past != nil && past.State != api.Success {
-			past.watch(tx, r)
+			r.awaitPast(tx, past)
 			return true
 		}
 	}
@@ -110,9 +114,29 @@ func (r *run) waitsForPast(tx *Tx, def *definition) bool {
 func (r *run) pastAllows(tx *Tx, t *workflow.Task) bool {
 	past := r.pastBlocking(tx, t)
 	if past != nil {
-		past.watch(tx, r)
+		r.awaitPast(tx, past)
 	}
 	return past == nil
+}
+
+func (r *run) awaitPast(tx *Tx, past *run) {
+	past.watch(tx, r)
+	if own := r.ownGate(tx); !own.Chained {
+		tx.edit(own)
+		own.Chained = true
+	}
+}
+
+// becomePast tells the runs that wait for a new run's past, whatever definition they are on, to look again. It
+// rewrites that run in any case, so that of this commit and one that starts to wait, the second is decided again.
+func (r *run) becomePast(tx *Tx, def *definition) {
+	if !r.Slot || !def.usesPast && !r.ownGate(tx).Chained {
+		return
+	}
+	if past := r.past(tx); past != nil {
+		tx.edit(past)
+		past.wakeWatchers(tx)
+	}
 }
 
 func (r *run) pastBlocking(tx *Tx, t *workflow.Task) *run {
