@@ -15,6 +15,7 @@ const (
 	commitLimit  = 50 * time.Second
 	maxConflicts = 60
 	maxDoubts    = 2
+	maxRereads   = 5
 )
 
 // attempt is one try at committing a batch.
@@ -71,7 +72,7 @@ func finish(batch, taken []*operation, err error) []*operation {
 // decide runs as much of the batch as fits into a transaction. Whatever fails halfway is left out, and the rest run
 // again, so that one bad request or record harms only itself.
 func (c *Core) decide(ctx context.Context, batch []*operation) attempt {
-	followsUp := true
+	followsUp, rereads := true, 0
 retry:
 	for {
 		tx, try, settles := c.begin(ctx), attempt{}, c.options.Executor != nil
@@ -82,12 +83,18 @@ retry:
 			if len(try.taken) > 0 && tx.Full() {
 				break
 			}
-			if spoiled, err := tx.Do(func() { op.work(tx) }); spoiled {
+			spoiled, err := tx.Do(func() { op.work(tx) })
+			if again := false; c.options.Batching != Together {
+				if again, err = recheck(tx, err, rereads); again {
+					rereads++
+					continue retry
+				}
+			}
+			if spoiled {
 				op.err, op.over = err, true
 				continue retry
-			} else {
-				op.err, try.taken, settles = err, append(try.taken, op), settles || !op.handsOver
 			}
+			op.err, try.taken, settles = err, append(try.taken, op), settles || !op.handsOver
 		}
 		_, err := tx.Do(func() {
 			if followsUp && settles {

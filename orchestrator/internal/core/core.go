@@ -101,9 +101,24 @@ func (c *Core) begin(ctx context.Context) *engine.Tx {
 
 // Read calls view with a transaction that is never committed. Refusals come back as the error.
 func Read[T any](ctx context.Context, c *Core, view func(*engine.Tx) T) (result T, err error) {
-	tx := c.begin(ctx)
-	_, err = tx.Do(func() { result = view(tx) })
-	return result, err
+	for rereads := 0; ; rereads++ {
+		tx := c.begin(ctx)
+		_, err = tx.Do(func() { result = view(tx) })
+		if again, err := recheck(tx, err, rereads); !again {
+			return result, err
+		}
+	}
+}
+
+// recheck says whether work that failed deserves another go, because others wrote while it read.
+func recheck(tx *engine.Tx, cause error, rereads int) (again bool, _ error) {
+	if cause == nil || isUnavailable(cause) || rereads == maxRereads {
+		return false, cause
+	}
+	if _, err := tx.Do(func() { again = tx.Outdated() }); err != nil {
+		return false, err
+	}
+	return again, cause
 }
 
 type callerKey struct{}

@@ -2,6 +2,8 @@ package core_test
 
 import (
 	"context"
+	"errors"
+	"net/http"
 	"testing"
 	"time"
 
@@ -16,6 +18,25 @@ type rival struct {
 	*core.Core
 	store.Store
 	messages []engine.Message
+	// afterRead and afterCommit run once, when the next such call has its answer.
+	afterRead, afterCommit func()
+}
+
+func once(hook *func()) {
+	if do := *hook; do != nil {
+		*hook = nil
+		do()
+	}
+}
+
+func (r *rival) Get(ctx context.Context, keys ...store.Key) ([]store.Record, error) {
+	defer once(&r.afterRead)
+	return r.Store.Get(ctx, keys...)
+}
+
+func (r *rival) Commit(ctx context.Context, writes []store.Write) ([]store.Revision, error) {
+	defer once(&r.afterCommit)
+	return r.Store.Commit(ctx, writes)
 }
 
 func (s *stage) rival() *rival {
@@ -59,4 +80,29 @@ func TestARunFindsANearerPastThatIsOnADefinitionWithoutOne(t *testing.T) {
 	s.start("w", "2026-01-02")
 	s.pass(time.Hour)
 	s.wantRun(waiting, "success a=success")
+}
+
+func TestReadsThatDisagreeAreMadeAgain(t *testing.T) {
+	for name, work := range map[string]func(r *rival, id string, dispatch engine.Message) error{
+		"a claim": func(r *rival, _ string, dispatch engine.Message) error {
+			return refusal(r.Claim(t.Context(), dispatch, "slow"))
+		},
+		"a view": func(r *rival, id string, _ engine.Message) error {
+			_, err := core.Read(t.Context(), r.Core, func(tx *engine.Tx) api.Why { return tx.Why(id, "") })
+			if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Status == http.StatusNotFound {
+				return nil
+			}
+			return err
+		},
+	} {
+		s := newStage(t, noon, files{"junban": "retention: 1h", "w": single})
+		slow := s.rival()
+		id, dispatch := slow.startDay(t, "w")
+		// Between two reads, the run ends and is deleted.
+		slow.afterRead = func() { s.pass(5 * time.Hour) }
+		if err := work(slow, id, dispatch); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+		s.want("runs", s.runs("w"))
+	}
 }

@@ -2,8 +2,11 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 	"runtime/debug"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/junban-run/junban/orchestrator/internal/store"
@@ -98,6 +101,18 @@ func (tx *Tx) Do(work func()) (spoiled bool, err error) {
 	}()
 	work()
 	return false, nil
+}
+
+// Outdated means that a record has changed since it was read. Reads that disagree can make sound work fail, and such
+// a failure has no commit whose preconditions would find that out.
+func (tx *Tx) Outdated() bool {
+	keys := slices.SortedFunc(maps.Keys(tx.entries), func(a, b store.Key) int { return strings.Compare(RecordName(a), RecordName(b)) })
+	if len(keys) < 2 {
+		return false
+	}
+	return slices.ContainsFunc(must(tx.snapshot.Get(keys...)), func(stored store.Record) bool {
+		return stored.Revision != tx.entries[stored.Key].revision
+	})
 }
 
 // Full means that further work belongs in another transaction.
