@@ -1,0 +1,24 @@
+# The root that scripts/deploy applies. It passes project, region, stage and image, and keeps a state for each stage.
+
+terraform {
+  required_version = ">= 1.9"
+
+  backend "gcs" {}
+}
+
+module "junban" {
+  source = "../terraform"
+
+  project   = var.project
+  region    = var.region
+  stage     = var.stage
+  image     = var.image
+  deployers = var.deployers
+
+  # viewers      = ["domain:example.com"]
+  # workers      = { build = ["serviceAccount:builder@${var.project}.iam.gserviceaccount.com"] }
+  # buckets      = ["landing-${var.stage}/sales/"]
+  # secrets      = ["slack"]
+  # runner_roles = ["roles/bigquery.jobUser", "roles/run.invoker", "roles/run.viewer"]
+  # iap          = true
+}

@@ -1,0 +1,37 @@
+# One stage of Junban. docs/deploy.md is the manual.
+
+terraform {
+  required_version = ">= 1.9"
+
+  required_providers {
+    google = {
+      source  = "hashicorp/google"
+      version = "~> 7.33"
+    }
+  }
+}
+
+data "google_project" "this" {
+  project_id = var.project
+}
+
+locals {
+  name   = "junban-${var.stage}"
+  number = data.google_project.this.number
+  labels = { junban-stage = var.stage }
+
+  member_form   = "^((user|serviceAccount):[^@\\s,=]+@|domain:)[A-Za-z0-9-]+(\\.[A-Za-z0-9-]+)+$"
+  member_advice = "A member is user:EMAIL, serviceAccount:EMAIL or domain:DOMAIN. A group cannot be one, since an ID token does not list its owner's groups."
+}
+
+resource "google_project_service" "api" {
+  for_each = toset(concat(
+    ["cloudscheduler", "cloudtasks", "firestore", "iam", "logging", "monitoring", "pubsub", "run", "secretmanager", "storage"],
+    var.iap ? ["iap"] : [],
+  ))
+
+  project = var.project
+  service = "${each.key}.googleapis.com"
+  # Other stages, and other people, may use the same project.
+  disable_on_destroy = false
+}

@@ -1,0 +1,19 @@
+output "server" {
+  description = "The API's URL, for --server and JUNBAN_SERVER."
+  value       = local.url.admin
+}
+
+output "console" {
+  description = "The console's URL. Without iap, a browser needs a proxy that signs in."
+  value       = local.console_url
+}
+
+output "runner_account" {
+  description = "The email address of the account that runs tasks. Grant it what your workflows need."
+  value       = local.email.runner
+}
+
+output "database" {
+  description = "The database, as junban export and junban restore name it."
+  value       = "projects/${var.project}/databases/${google_firestore_database.this.name}"
+}

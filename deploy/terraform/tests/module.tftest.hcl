@@ -1,0 +1,171 @@
+# Applies the module to a mock provider. The Go tests in orchestrator/internal/deploytest read the same states.
+
+mock_provider "google" {
+  mock_data "google_project" {
+    defaults = { number = "123456789012" }
+  }
+  mock_data "google_storage_project_service_account" {
+    defaults = { email_address = "service-42@gs-project-accounts.iam.gserviceaccount.com" }
+  }
+}
+
+override_resource {
+  target = google_service_account.this["orchestrator"]
+  values = {
+    email = "junban-production-orchestrator@acme.iam.gserviceaccount.com"
+    name  = "projects/acme/serviceAccounts/junban-production-orchestrator@acme.iam.gserviceaccount.com"
+  }
+}
+
+override_resource {
+  target = google_service_account.this["runner"]
+  values = {
+    email = "junban-production-runner@acme.iam.gserviceaccount.com"
+    name  = "projects/acme/serviceAccounts/junban-production-runner@acme.iam.gserviceaccount.com"
+  }
+}
+
+override_resource {
+  target = google_service_account.this["admin"]
+  values = {
+    email = "junban-production-admin@acme.iam.gserviceaccount.com"
+    name  = "projects/acme/serviceAccounts/junban-production-admin@acme.iam.gserviceaccount.com"
+  }
+}
+
+override_resource {
+  target = google_service_account.this["push"]
+  values = {
+    email = "junban-production-push@acme.iam.gserviceaccount.com"
+    name  = "projects/acme/serviceAccounts/junban-production-push@acme.iam.gserviceaccount.com"
+  }
+}
+
+override_resource {
+  target = google_service_account.this["tick"]
+  values = {
+    email = "junban-production-tick@acme.iam.gserviceaccount.com"
+    name  = "projects/acme/serviceAccounts/junban-production-tick@acme.iam.gserviceaccount.com"
+  }
+}
+
+variables {
+  project   = "acme"
+  region    = "asia-northeast1"
+  stage     = "production"
+  image     = "junban@sha256:0123"
+  deployers = ["user:deployer@example.com"]
+}
+
+run "minimal" {
+  assert {
+    condition     = keys(google_cloud_run_v2_service.this) == ["admin", "orchestrator", "runner"]
+    error_message = "There is one service for each function."
+  }
+  assert {
+    condition = alltrue([for service in google_cloud_run_v2_service.this :
+      service.template[0].scaling[0].min_instance_count == 0 && service.template[0].containers[0].resources[0].cpu_idle
+    ])
+    error_message = "An idle service must cost nothing."
+  }
+  assert {
+    condition     = !anytrue([for service in google_cloud_run_v2_service.this : service.invoker_iam_disabled])
+    error_message = "By default, Cloud Run checks every caller."
+  }
+  assert {
+    condition     = length(toset([for service in google_cloud_run_v2_service.this : service.template[0].service_account])) == 3
+    error_message = "Each function has an account of its own."
+  }
+  assert {
+    condition     = alltrue([for account in google_service_account.this : length(account.account_id) <= 30])
+    error_message = "The longest stage must fit into an account's name."
+  }
+  assert {
+    condition = length(google_project_iam_member.runner) == 0 && alltrue([for grant in google_project_iam_member.database :
+      grant.condition[0].expression == "resource.name == \"projects/acme/databases/junban-production\""
+    ])
+    error_message = "The only grants on the project are for this stage's database."
+  }
+  assert {
+    condition     = length(google_cloud_scheduler_job.tick.retry_config) == 0
+    error_message = "A retry could swallow the next tick."
+  }
+}
+
+run "everything" {
+  variables {
+    operators      = ["serviceAccount:operator@acme.iam.gserviceaccount.com"]
+    viewers        = ["domain:example.com"]
+    workers        = { build = ["serviceAccount:builder@acme.iam.gserviceaccount.com"], test = [] }
+    buckets        = ["landing/sales/", "landing/stock/", "exports"]
+    topics         = ["orders", "projects/acme/topics/orders", "projects/partner/topics/a+b"]
+    secrets        = ["slack"]
+    runner_roles   = ["roles/bigquery.jobUser"]
+    iap            = true
+    callbacks      = true
+    alert_channels = ["projects/acme/notificationChannels/1"]
+    environment    = { OTEL_SERVICE_NAME = "junban", JUNBAN_PROJECT = "another" }
+  }
+
+  assert {
+    condition     = length(google_pubsub_subscription.push) == 5
+    error_message = "A topic that is named in two ways gets one subscription."
+  }
+  assert {
+    condition = alltrue([for subscription in concat(values(google_pubsub_subscription.push), [google_pubsub_subscription.dead_letters]) :
+      subscription.expiration_policy[0].ttl == ""
+    ])
+    error_message = "An idle subscription must not expire."
+  }
+  assert {
+    condition = alltrue([for name, subscription in google_pubsub_subscription.push :
+      subscription.dead_letter_policy[0].dead_letter_topic == google_pubsub_subscription.dead_letters.topic &&
+      google_pubsub_subscription_iam_binding.dead_letters[name].members == google_pubsub_topic_iam_binding.dead_letters.members
+    ]) && one(google_pubsub_topic_iam_binding.dead_letters.members) == "serviceAccount:service-123456789012@gcp-sa-pubsub.iam.gserviceaccount.com"
+    error_message = "Dead letters need a subscription, and both of the Pub/Sub agent's grants."
+  }
+  assert {
+    condition     = [for notification in google_storage_notification.watched : "${notification.bucket} ${notification.object_name_prefix}"] == ["exports ", "landing sales/", "landing stock/"]
+    error_message = "Each bucket and prefix has its notification."
+  }
+  assert {
+    condition     = one(google_pubsub_topic_iam_binding.files[0].members) == "serviceAccount:service-42@gs-project-accounts.iam.gserviceaccount.com"
+    error_message = "The agent of the buckets' project must be able to publish."
+  }
+  assert {
+    condition     = [for name, service in google_cloud_run_v2_service.this : name if service.invoker_iam_disabled] == ["orchestrator"]
+    error_message = "Callbacks open the orchestrator, and nothing else."
+  }
+  assert {
+    condition     = [for name, service in google_cloud_run_v2_service.this : name if service.iap_enabled] == ["console"]
+    error_message = "IAP must not stand before the command line."
+  }
+  assert {
+    condition = (
+      google_cloud_run_v2_service_iam_binding.invokers["admin"].members ==
+      setunion(google_iap_web_cloud_run_service_iam_binding.console[0].members, var.workers.build) &&
+      length(google_iap_web_cloud_run_service_iam_binding.console[0].members) == 3
+    )
+    error_message = "People reach the API and the console, and workers only the API."
+  }
+  assert {
+    condition     = endswith(google_secret_manager_secret_iam_member.runner["slack"].member, output.runner_account)
+    error_message = "The runner reads the secrets."
+  }
+}
+
+run "mistakes" {
+  command = plan
+
+  variables {
+    stage     = "Production"
+    deployers = []
+    operators = ["operator@example.com"]
+    viewers   = ["group:data@example.com"]
+    workers   = { build = ["allUsers"] }
+    buckets   = ["gs://landing"]
+    topics    = ["projects/acme/subscriptions/orders"]
+  }
+
+  expect_failures = [var.stage, var.deployers, var.operators, var.viewers, var.workers, var.buckets, var.topics]
+}

@@ -1,0 +1,125 @@
+variable "project" {
+  description = "The ID of the Google Cloud project."
+  type        = string
+}
+
+variable "region" {
+  description = "Where the functions, the database and the queue live, such as asia-northeast1."
+  type        = string
+}
+
+variable "stage" {
+  description = "The stage of junban.yaml that this instance holds. Every resource is named junban-STAGE, so stages can share a project."
+  type        = string
+
+  validation {
+    condition     = can(regex("^[a-z]([a-z0-9-]{0,8}[a-z0-9])?$", var.stage))
+    error_message = "A stage is up to 10 lower-case letters, digits and inner hyphens, since it is part of service accounts' names."
+  }
+}
+
+variable "image" {
+  description = "The image built from deploy/Dockerfile. Name it by digest, so that a new build is a new revision."
+  type        = string
+}
+
+variable "deployers" {
+  description = "Who may apply workflows, and do all that operators may: user:EMAIL, serviceAccount:EMAIL or domain:DOMAIN."
+  type        = set(string)
+
+  validation {
+    condition     = length(var.deployers) > 0 && alltrue([for member in var.deployers : can(regex(local.member_form, member))])
+    error_message = "Name at least one deployer. ${local.member_advice}"
+  }
+}
+
+variable "operators" {
+  description = "Who may start, retry, clear and cancel runs, and do all that viewers may."
+  type        = set(string)
+  default     = []
+
+  validation {
+    condition     = alltrue([for member in var.operators : can(regex(local.member_form, member))])
+    error_message = local.member_advice
+  }
+}
+
+variable "viewers" {
+  description = "Who may read runs, logs and outputs."
+  type        = set(string)
+  default     = []
+
+  validation {
+    condition     = alltrue([for member in var.viewers : can(regex(local.member_form, member))])
+    error_message = local.member_advice
+  }
+}
+
+variable "workers" {
+  description = "For each worker queue, who may claim its tasks."
+  type        = map(set(string))
+  default     = {}
+
+  validation {
+    condition     = alltrue([for member in flatten([for members in var.workers : tolist(members)]) : can(regex(local.member_form, member))])
+    error_message = local.member_advice
+  }
+}
+
+variable "buckets" {
+  description = "The existing buckets that file triggers name, each as BUCKET or, to hear of fewer objects, BUCKET/PREFIX."
+  type        = set(string)
+  default     = []
+
+  validation {
+    condition     = alltrue([for bucket in var.buckets : can(regex("^[a-z0-9][a-z0-9._-]+(/[^*{]*)?$", bucket))])
+    error_message = "Write BUCKET or BUCKET/PREFIX, without gs:// and without a pattern."
+  }
+}
+
+variable "topics" {
+  description = "The existing topics that pubsub triggers name, each as NAME or projects/PROJECT/topics/NAME."
+  type        = set(string)
+  default     = []
+
+  validation {
+    condition     = alltrue([for topic in var.topics : can(regex("^(projects/[^/]+/topics/)?[A-Za-z][\\w.~+%-]+$", topic))])
+    error_message = "Write NAME or projects/PROJECT/topics/NAME."
+  }
+}
+
+variable "secrets" {
+  description = "The existing secrets of this project's Secret Manager that workflows may read as secrets.NAME."
+  type        = set(string)
+  default     = []
+}
+
+variable "runner_roles" {
+  description = "Roles on the whole project for the account that runs tasks. For narrower grants, use the output runner_account."
+  type        = set(string)
+  default     = []
+}
+
+variable "iap" {
+  description = "Also serve the console behind Identity-Aware Proxy, so that a browser is all that people need."
+  type        = bool
+  default     = false
+}
+
+variable "callbacks" {
+  description = "Let services report a job's end at once. Callbacks carry no ID token, so Cloud Run stops checking the orchestrator's callers, and only Junban does."
+  type        = bool
+  default     = false
+}
+
+variable "alert_channels" {
+  description = "The Cloud Monitoring notification channels that hear of dead letters and of a silent tick."
+  type        = list(string)
+  default     = []
+}
+
+variable "environment" {
+  description = "Further environment variables for every function, such as OpenTelemetry's. The module's own take precedence."
+  type        = map(string)
+  default     = {}
+}
