@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/junban-run/junban/orchestrator/internal/display"
 	"github.com/junban-run/junban/orchestrator/internal/yamldoc"
 	"github.com/junban-run/junban/tasks"
 )
@@ -58,7 +59,14 @@ func init() { cobra.EnableCommandSorting = false }
 func (a *app) execute(ctx context.Context, args []string) int {
 	root := &cobra.Command{Use: "junban", Short: "Junban runs data pipelines in order", Version: version(), SilenceErrors: true, SilenceUsage: true}
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print only JSON on standard output")
-	root.AddCommand(a.commands()...)
+	for _, g := range a.commands() {
+		root.AddGroup(&cobra.Group{ID: g.title, Title: g.title + ":"})
+		for _, command := range g.commands {
+			command.GroupID = g.title
+			root.AddCommand(command)
+		}
+	}
+	root.AddCommand(a.versionCommand())
 	root.SetArgs(args)
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
@@ -98,9 +106,9 @@ func whenAccepted(command *cobra.Command, note func()) {
 func (a *app) printError(err error) {
 	mistakes, positioned := errors.AsType[yamldoc.Mistakes](err)
 	if positioned {
-		fmt.Fprintln(a.stderr, err)
+		fmt.Fprintln(a.stderr, display.Block(err.Error()))
 	} else {
-		fmt.Fprintln(a.stderr, "junban:", err)
+		fmt.Fprintln(a.stderr, "junban:", display.Block(err.Error()))
 	}
 	if a.json && !a.printed {
 		// The error is already on standard error, and nothing could be done about a second.

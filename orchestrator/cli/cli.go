@@ -19,17 +19,51 @@ func Main(kinds ...tasks.Kind) {
 	os.Exit(a.execute(context.Background(), os.Args[1:]))
 }
 
-// commands lists the commands in the order that help shows them.
-func (a *app) commands() []*cobra.Command {
-	return []*cobra.Command{
-		a.validateCommand(),
-		a.runCommand(),
-		a.importCommand(),
-		a.renderCommand(),
-		a.graphCommand(),
-		a.scheduleCommand(),
-		a.schemaCommand(),
+// group is one heading of the help.
+type group struct {
+	title    string
+	commands []*cobra.Command
+}
 
-		a.versionCommand(),
+// commands lists the commands in the order that help shows them.
+func (a *app) commands() []group {
+	return []group{
+		{"Work on files", []*cobra.Command{
+			a.validateCommand(),
+			a.importCommand(),
+			a.renderCommand(),
+			a.graphCommand(),
+			a.scheduleCommand(),
+			a.schemaCommand(),
+		}},
+		{"Run on this machine", []*cobra.Command{
+			a.runCommand(),
+			a.serveCommand(),
+			a.workerCommand(),
+		}},
+		{"Look at a server", []*cobra.Command{
+			a.workflowsCommand(),
+			a.runsCommand(),
+			a.showCommand(),
+			a.logsCommand(),
+			a.whyCommand(),
+			a.operationsCommand(),
+			a.poolsCommand(),
+			a.eventsCommand(),
+			a.auditCommand(),
+		}},
+		{"Act on a server", []*cobra.Command{
+			a.applyCommand(),
+			a.triggerCommand(),
+			a.retryCommand(),
+			a.clearCommand(),
+			a.backfillCommand(),
+			a.markCommand(),
+			a.cancelCommand(),
+			a.pauseCommand(),
+			a.resumeCommand(),
+			a.approveCommand(),
+			a.rejectCommand(),
+		}},
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"log/slog"
 	"slices"
 	"time"
 
@@ -40,8 +39,8 @@ outside jobs running, and the same command resumes the run.`,
 		},
 	}
 	workflowFlag(command, &flags.workflow)
-	command.Flags().StringVar(&flags.date, "date", "", "the run's date (default today, plus the schedule's date_offset)")
-	command.Flags().StringArrayVarP(&flags.params, "param", "p", nil, "a parameter, as NAME=VALUE; may be repeated")
+	dateFlag(command, &flags.date)
+	paramFlag(command, &flags.params)
 	command.Flags().StringVar(&flags.data, "data", "", "keep state in this folder, and resume an unfinished run from it")
 	a.stageFlag(command)
 	return command
@@ -63,9 +62,8 @@ func (a *app) run(ctx context.Context, path string, flags runFlags) (err error) 
 	untilSignal, stop := interruptible(ctx)
 	defer stop()
 	changed := make(chan struct{}, 1)
-	process, err := embedded.Open(embedded.Options{
-		Data: flags.data, Dir: loaded.Root, Kinds: a.kinds, Config: engine.Config{ManualOnly: true},
-		Log: slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
+	process, err := a.openSite("127.0.0.1:0", "", embedded.Options{
+		Data: flags.data, Dir: loaded.Root, Config: engine.Config{ManualOnly: true},
 		Observe: func([]engine.Change) {
 			select {
 			case changed <- struct{}{}:
@@ -76,7 +74,7 @@ func (a *app) run(ctx context.Context, path string, flags runFlags) (err error) 
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, process.Close()) }()
+	defer func() { err = errors.Join(err, process.close()) }()
 	loaded.Paused = true
 	if _, err := process.Apply(ctx, loaded.Project); err != nil {
 		return usage(err)
@@ -86,9 +84,12 @@ func (a *app) run(ctx context.Context, path string, flags runFlags) (err error) 
 	if err != nil {
 		return err
 	}
-	process.Resume()
+	process.serve()
 
-	follower := &follow.Follower{Source: coreSource{process.Core}, Screen: screen, Every: 200 * time.Millisecond, Changed: changed}
+	follower := &follow.Follower{
+		Source: coreSource{process.Core}, Screen: screen, ServerFlag: " --server " + process.url,
+		Every: 200 * time.Millisecond, Changed: changed,
+	}
 	run, err := follower.Run(untilSignal, id)
 	switch {
 	case err == nil:
@@ -123,12 +124,8 @@ func startRequest(declared []workflow.Param, date string, params []string) (ask 
 			return ask, usagef("--date: %w", err)
 		}
 	}
-	texts, err := splitParams(params)
-	if err != nil {
-		return ask, err
-	}
-	ask.Params, err = workflow.ParseParams(declared, texts)
-	return ask, usage(err)
+	ask.Params, err = parseParams(declared, params)
+	return ask, err
 }
 
 // startOrResume prefers the newest unfinished run that agrees with what was asked for.

@@ -2,6 +2,7 @@
 package api
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 )
@@ -14,6 +15,13 @@ type Problem struct {
 }
 
 func (p *Problem) Error() string { return p.Detail }
+
+// IsFinal means that asking again would get the same refusal.
+func IsFinal(err error) bool {
+	problem, ok := errors.AsType[*Problem](err)
+	return ok && problem.Status < http.StatusInternalServerError &&
+		problem.Status != http.StatusTooManyRequests && problem.Status != http.StatusRequestTimeout
+}
 
 // Refuse makes a Problem with an HTTP status.
 func Refuse(status int, format string, args ...any) *Problem {

@@ -4,7 +4,6 @@ package follow
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -26,9 +25,12 @@ type Source interface {
 type Follower struct {
 	Source Source
 	Screen *display.Screen
-	// Every is the longest time between two looks, and Changed, which may be nil, brings the next one forward.
-	Every   time.Duration
+	// Every is the time between two looks. It grows to Slowest, if that is set, as the work drags on.
+	Every, Slowest time.Duration
+	// Changed, which may be nil, brings the next look forward.
 	Changed <-chan struct{}
+	// Patience is how long a source that has answered before may be down.
+	Patience time.Duration
 	// ServerFlag ends each command that is suggested.
 	ServerFlag string
 
@@ -42,10 +44,11 @@ func (f *Follower) Run(ctx context.Context, id string) (run api.Run, err error) 
 		f.shown, f.told = map[string]api.Task{}, map[string]bool{}
 	}
 	err = f.poll(ctx, func() (bool, error) {
-		if run, err = f.Source.Run(ctx, id); err != nil {
+		now, err := f.Source.Run(ctx, id)
+		if err != nil {
 			return false, err
 		}
-		if !f.Screen.Live() {
+		if run = now; !f.Screen.Live() {
 			f.printChanges(run)
 		}
 		if run.State.Ended() {
@@ -67,17 +70,24 @@ func (f *Follower) Run(ctx context.Context, id string) (run api.Run, err error) 
 
 // poll looks until look is done. It rests for longer than a look takes, so that watching a large run does not slow it.
 func (f *Follower) poll(ctx context.Context, look func() (done bool, err error)) error {
-	for {
+	var answered time.Time
+	for start, down := time.Now(), false; ; {
 		began := time.Now()
-		if done, err := look(); done || err != nil {
+		switch done, err := look(); {
+		case err == nil && !done:
+			answered, down = began, false
+		case err == nil || ctx.Err() != nil || api.IsFinal(err) || time.Since(answered) >= f.Patience:
 			return err
+		case !down:
+			down = true
+			f.Screen.Say("[still trying: %v]", err)
 		}
 		rest := time.After(max(10*time.Millisecond, 4*time.Since(began)))
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-f.Changed:
-		case <-time.After(f.Every):
+		case <-time.After(max(f.Every, min(time.Since(start)/20, f.Slowest))):
 		}
 		select {
 		case <-ctx.Done():
@@ -127,14 +137,6 @@ func (f *Follower) printChanges(run api.Run) {
 	}
 	slices.SortStableFunc(changed, func(a, b string) int { return when(a).Compare(when(b)) })
 	for _, name := range changed {
-		task := run.Tasks[name]
-		line := fmt.Sprintf("%s %s: %s", when(name).Local().Format(time.TimeOnly), name, task.State)
-		if task.State.Ended() && !task.Started.IsZero() {
-			line += " in " + display.Took(task.Started, task.Ended)
-		}
-		if note := display.Note(task); note != "" {
-			line += " (" + note + ")"
-		}
-		f.Screen.Say("%s", line)
+		f.Screen.Say("%s %s", when(name).Local().Format(time.TimeOnly), display.TaskLine(name, run.Tasks[name]))
 	}
 }

@@ -3,9 +3,7 @@ package worker
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
 	"sync"
 	"time"
 
@@ -70,7 +68,7 @@ func (w *Worker) claim(ctx context.Context) (*step.Step, error) {
 		case next != nil:
 			return next, nil
 		case ctx.Err() != nil:
-		case isRefusal(err):
+		case api.IsFinal(err):
 			return nil, err
 		case err == nil:
 			failures = 0
@@ -85,13 +83,6 @@ func (w *Worker) claim(ctx context.Context) (*step.Step, error) {
 		}
 	}
 	return nil, nil
-}
-
-// isRefusal means that asking again would get the same answer.
-func isRefusal(err error) bool {
-	problem, ok := errors.AsType[*api.Problem](err)
-	return ok && problem.Status < http.StatusInternalServerError &&
-		problem.Status != http.StatusTooManyRequests && problem.Status != http.StatusRequestTimeout
 }
 
 func (w *Worker) hold(ctx context.Context, next *step.Step) {

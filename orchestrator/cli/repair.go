@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/junban-run/junban/orchestrator/internal/api"
+)
+
+// changeRun calls change with the run that was typed, and shows what came of it.
+func (r *remote) changeRun(ctx context.Context, typed string, wait bool, change func(id string) (api.Run, error)) error {
+	id, err := r.runID(ctx, typed)
+	if err != nil {
+		return err
+	}
+	run, err := change(id)
+	if err != nil {
+		return err
+	}
+	return r.report(ctx, run, wait)
+}
+
+func latestFlag(command *cobra.Command, latest *bool) {
+	command.Flags().BoolVar(latest, "latest", false, "move to the newest definition, matching tasks by name")
+}
+
+func noteFlag(command *cobra.Command, note *string) {
+	command.Flags().StringVar(note, "note", "", "the reason, for the audit trail")
+}
+
+func (a *app) retryCommand() *cobra.Command {
+	var latest, wait bool
+	command := a.calling(&cobra.Command{
+		Use:     "retry RUN [TASK...]",
+		Short:   "Run failed tasks again, and what they held up",
+		Example: "  junban retry sales.2026-01-14 --latest --wait",
+		Args:    arguments(1, -1),
+	}, func(ctx context.Context, r *remote, args []string) error {
+		return r.changeRun(ctx, args[0], wait, func(id string) (api.Run, error) {
+			return r.Retry(ctx, id, api.Retry{Tasks: args[1:], Latest: latest})
+		})
+	})
+	latestFlag(command, &latest)
+	waitFlag(command, &wait)
+	return command
+}
+
+func (a *app) markCommand() *cobra.Command {
+	var note string
+	var wait bool
+	command := a.calling(&cobra.Command{
+		Use:     "mark RUN TASK success|failed|skipped",
+		Short:   "Set a task's state by hand",
+		Long:    "A live attempt is stopped first. What the task held up is judged again, and goes on.",
+		Example: `  junban mark sales.2026-01-14 load success --note "loaded by hand"`,
+		Args:    arguments(3, 3),
+	}, func(ctx context.Context, r *remote, args []string) error {
+		return r.changeRun(ctx, args[0], wait, func(id string) (api.Run, error) {
+			return r.Mark(ctx, id, args[1], api.Mark{State: api.State(args[2]), Note: note})
+		})
+	})
+	noteFlag(command, &note)
+	waitFlag(command, &wait)
+	return command
+}
+
+func (a *app) cancelCommand() *cobra.Command {
+	return a.calling(&cobra.Command{
+		Use:   "cancel RUN | OPERATION",
+		Short: "Stop a run and its outside jobs, or a whole backfill or clear",
+		Long:  "Cancelling a clear puts the runs that have not started back as they were.",
+		Args:  arguments(1, 1),
+	}, func(ctx context.Context, r *remote, args []string) error {
+		if !operationID.MatchString(args[0]) {
+			return r.changeRun(ctx, args[0], false, func(id string) (api.Run, error) {
+				run, err := r.Cancel(ctx, id)
+				if err == nil && !run.State.Ended() {
+					r.screen.Say("Its tasks were asked to stop. The run is cancelled once they have.")
+				}
+				return run, err
+			})
+		}
+		operation, err := r.CancelOperation(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		if !operation.State.Ended() {
+			r.screen.Say("Its runs were asked to stop. The %s is cancelled once they have.", operation.Kind)
+		}
+		return r.reportOperation(ctx, operation, false)
+	})
+}
+
+func (a *app) approveCommand() *cobra.Command {
+	return a.decisionCommand("approve", "Let a task that waits for approval succeed", true)
+}
+
+func (a *app) rejectCommand() *cobra.Command {
+	return a.decisionCommand("reject", "Fail a task that waits for approval", false)
+}
+
+func (a *app) decisionCommand(verb, short string, approved bool) *cobra.Command {
+	var ask api.Decision
+	command := a.calling(&cobra.Command{Use: verb + " RUN TASK", Short: short, Args: arguments(2, 2)},
+		func(ctx context.Context, r *remote, args []string) error {
+			return r.changeRun(ctx, args[0], false, func(id string) (api.Run, error) { return r.Decide(ctx, id, args[1], approved, ask) })
+		})
+	noteFlag(command, &ask.Note)
+	itemFlag(command, &ask.Item)
+	return command
+}

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/junban-run/junban/orchestrator/internal/api"
+	"github.com/junban-run/junban/orchestrator/internal/display"
+	"github.com/junban-run/junban/orchestrator/internal/embedded"
+	"github.com/junban-run/junban/orchestrator/internal/engine"
+	"github.com/junban-run/junban/orchestrator/internal/project"
+	"github.com/junban-run/junban/orchestrator/internal/reload"
+)
+
+const defaultAddress = "127.0.0.1:8080"
+
+type serveFlags struct{ address, data, url string }
+
+func (a *app) serveCommand() *cobra.Command {
+	var flags serveFlags
+	command := &cobra.Command{
+		Use:   "serve [PATH]",
+		Short: "Run a project's schedules on this machine, with the console and the API",
+		Long: `Serves one stage of a project from one process, and reloads its files when they change. A broken edit leaves
+the last good definitions in place. An address beyond loopback needs sign-in, such as JUNBAN_TOKENS.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			return a.serve(command.Context(), pathArgument(args), flags)
+		},
+	}
+	command.Flags().StringVar(&flags.address, "addr", defaultAddress, "where to listen; port 0 picks a free one")
+	command.Flags().StringVar(&flags.data, "data", "", "the folder that keeps state (default .junban in the project)")
+	command.Flags().StringVar(&flags.url, "url", "", "how others reach this server, for callbacks and links (default --addr, if that is loopback)")
+	a.stageFlag(command)
+	return command
+}
+
+func (a *app) serve(ctx context.Context, path string, flags serveFlags) (err error) {
+	if public, err := url.Parse(flags.url); flags.url != "" && (err != nil || public.Host == "" || public.Scheme != "http" && public.Scheme != "https") {
+		return usagef("--url %q is not a URL such as https://junban.example.com", flags.url)
+	}
+	untilSignal, stop := interruptible(ctx)
+	defer stop()
+	loadedAt := time.Now()
+	loaded, err := a.load(path)
+	if err != nil {
+		return err
+	}
+	data, screen := cmp.Or(flags.data, filepath.Join(loaded.Root, ".junban")), a.progressScreen()
+	ends := make(chan engine.Change, 1024)
+	s, err := a.openSite(flags.address, flags.url, embedded.Options{Data: data, Dir: loaded.Root, Observe: runEnds(ends)})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.close()) }()
+	if flags.data == "" {
+		// The folder holds outputs and logs, which do not belong in the project's history.
+		_ = os.WriteFile(filepath.Join(data, ".gitignore"), []byte("*\n"), 0o600)
+	}
+	if _, err := s.Apply(ctx, loaded.Project); isProblem(err) {
+		return usagef("%w; give each stage its own --data", err)
+	} else if err != nil {
+		return err
+	}
+	stopped := s.serve()
+	screen.Say("Serving %s at %s, with state in %s", plural(len(loaded.Workflows), "workflow"), s.url, data)
+	if loaded.Paused {
+		screen.Say("The stage is paused in junban.yaml, so nothing starts by itself.")
+	}
+	go reload.Watch(untilSignal, loaded, loadedAt, a.reloader(untilSignal, s, path))
+	for {
+		select {
+		case end := <-ends:
+			screen.Say("%s %s: %s", display.Moment(end.Time), end.Run, end.State)
+		case err := <-stopped:
+			return err
+		case <-untilSignal.Done():
+			return nil
+		}
+	}
+}
+
+// runEnds passes on the ends of runs, and drops them rather than hold up a commit.
+func runEnds(ends chan<- engine.Change) func([]engine.Change) {
+	return func(changes []engine.Change) {
+		for _, change := range changes {
+			if change.Task == "" && change.State.Ended() {
+				select {
+				case ends <- change:
+				default:
+				}
+			}
+		}
+	}
+}
+
+// reloader applies the project as it now is, and tells of each failure once.
+func (a *app) reloader(ctx context.Context, s *site, path string) func() *project.Project {
+	screen, complaints, failure := a.progressScreen(), display.NewScreen(a.stderr), ""
+	return func() *project.Project {
+		var applied api.Applied
+		loaded, err := a.load(path)
+		if err == nil {
+			applied, err = s.Apply(ctx, loaded.Project)
+		}
+		if err != nil {
+			if err.Error() != failure && ctx.Err() == nil {
+				failure = err.Error()
+				complaints.Print(display.Lines(failure) + "Not reloaded: the last good definitions stay in use.\n")
+			}
+			return nil
+		}
+		if failure != "" || len(applied.Added)+len(applied.Changed)+len(applied.Removed) > 0 {
+			screen.Say("Reloaded: %s", display.Applied(applied))
+		}
+		failure = ""
+		return loaded
+	}
+}

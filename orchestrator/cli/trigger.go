@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/junban-run/junban/orchestrator/internal/api"
+)
+
+func (a *app) triggerCommand() *cobra.Command {
+	var ask api.Start
+	var params []string
+	var wait bool
+	command := a.calling(&cobra.Command{
+		Use:     "trigger WORKFLOW",
+		Short:   "Start a run",
+		Long:    "With --date or --key, asking again gives the same run. With neither, each call starts a new one.",
+		Example: "  junban trigger sales --date 2026-01-14 --param region=west --wait",
+		Args:    arguments(1, 1),
+	}, func(ctx context.Context, r *remote, args []string) (err error) {
+		if ask.Params, err = r.typedParams(ctx, args[0], params); err != nil {
+			return err
+		}
+		run, created, err := r.Start(ctx, args[0], ask)
+		switch {
+		case err != nil:
+			return err
+		case !created && run.State.Ended():
+			r.suggest("This run has already ended. To run it again", "clear", run.ID)
+		case !created:
+			r.screen.Say("%s was already started.", run.ID)
+		case wait:
+			r.screen.Say("Started %s", run.ID)
+		}
+		return r.report(ctx, run, wait)
+	})
+	dateFlag(command, &ask.Date)
+	command.Flags().StringVar(&ask.Key, "key", "", "tells apart several runs of one date")
+	paramFlag(command, &params)
+	waitFlag(command, &wait)
+	return command
+}
+
+func dateFlag(command *cobra.Command, date *string) {
+	command.Flags().StringVar(date, "date", "", "the run's date (default today, plus the schedule's date_offset)")
+}
