@@ -106,3 +106,15 @@ func TestReadsThatDisagreeAreMadeAgain(t *testing.T) {
 		s.want("runs", s.runs("w"))
 	}
 }
+
+func TestAForEachThatIsStoppingOutlastsItsItems(t *testing.T) {
+	s := newStage(t, noon, files{"w": "tasks:\n  a: {<job>, for_each: [1, 2]}"})
+	s.takes["a"], s.deaf = 5*time.Hour, true
+	id := s.start("w", day1)
+	s.pass(time.Minute)
+	get(s.Cancel(t.Context(), id))
+	s.pass(time.Hour)
+	s.wantRun(id, "cancelled a=failed")
+	s.wantText(s.run(id).Tasks["a"].Error, "2 of 2 items failed; item ")
+	s.wantText(s.run(id).Tasks["a"].Error, "may still be running")
+}

@@ -124,10 +124,7 @@ func (a *Attempt) weight() int { return len(a.Output) + len(a.Log) + len(a.Setti
 func (t *task) weight() int    { return t.Attempt.weight() + len(t.Value) + len(t.StepLog) + 1000 }
 
 func (t *task) plan() plan {
-	limit := t.TimeoutAt
-	if t.Stop != "" {
-		limit = t.StopAt.add(stopLimit)
-	}
+	limit := t.limit()
 	switch t.Phase {
 	case offered, claimed:
 		return byTick(earliest(t.Until, limit))

@@ -46,12 +46,21 @@ func (t *task) askToStop(tx *Tx, reason stopReason) {
 
 func (t *task) mayHaveJob() bool { return t.Style == workflow.Job && t.Started != 0 }
 
+// limit is when the attempt times out, or once it is stopping, is given up on. A for_each always outlasts its items,
+// which have limits of their own.
+func (t *task) limit() moment {
+	if t.Stop == "" || t.Items != nil {
+		return t.TimeoutAt
+	}
+	return t.StopAt.add(stopLimit)
+}
+
 func (t *task) checkLimits(tx *Tx) {
 	switch {
-	case t.Phase == ended:
-	case t.Stop == "" && tx.reached(t.TimeoutAt):
+	case t.Phase == ended || !tx.reached(t.limit()):
+	case t.Stop == "":
 		t.askToStop(tx, stopTimeout)
-	case t.Stop != "" && tx.reached(t.StopAt.add(stopLimit)):
+	default:
 		t.Unconfirmed = true
 		t.end(tx, api.Failed, withCause("the attempt was asked to stop, but no end was seen in 10 minutes: it may still be running", t.Error))
 	}
