@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"time"
 
 	"github.com/junban-run/junban/orchestrator/internal/api"
 	"github.com/junban-run/junban/orchestrator/internal/engine"
@@ -21,17 +22,28 @@ func (c *Core) asRunner(ctx context.Context, record string, work func(*engine.Tx
 // Claim handles a message for a runner. The step is nil if there is nothing to do.
 func (c *Core) Claim(ctx context.Context, message engine.Message, owner string) (next *step.Step, err error) {
 	by := engine.Claimant{Owner: owner, Token: c.options.Random()}
-	if err := c.asRunner(ctx, message.Record, func(tx *engine.Tx) { next = tx.Claim(message, by) }); err != nil {
+	var decided time.Time
+	if err := c.asRunner(ctx, message.Record, func(tx *engine.Tx) { next, decided = tx.Claim(message, by), tx.Now() }); err != nil {
 		return nil, err
 	}
-	return next, nil
+	return c.handOver(next, decided), nil
+}
+
+// handOver counts the time that a claim took to commit against its lease.
+func (c *Core) handOver(next *step.Step, decided time.Time) *step.Step {
+	if next != nil {
+		next.Spent += c.Now().Sub(decided)
+	}
+	return next
 }
 
 // ClaimQueue gives a worker the oldest step of its queue, or nil.
 func (c *Core) ClaimQueue(ctx context.Context, queue, worker string) (next *step.Step, err error) {
 	by := engine.Claimant{Owner: worker, Queue: queue, Token: c.options.Random()}
 	var tried []step.Claim
+	var decided time.Time
 	err = c.write(ctx, "queue "+queue, func(tx *engine.Tx) {
+		decided = tx.Now()
 		for _, claim := range tried {
 			if next = tx.Reclaim(claim); next != nil {
 				return
@@ -44,7 +56,7 @@ func (c *Core) ClaimQueue(ctx context.Context, queue, worker string) (next *step
 	if err != nil {
 		return nil, err
 	}
-	return next, nil
+	return c.handOver(next, decided), nil
 }
 
 // Beat renews a claim.

@@ -118,3 +118,13 @@ func TestAForEachThatIsStoppingOutlastsItsItems(t *testing.T) {
 	s.wantText(s.run(id).Tasks["a"].Error, "2 of 2 items failed; item ")
 	s.wantText(s.run(id).Tasks["a"].Error, "may still be running")
 }
+
+func TestASlowCommitCountsAgainstTheLease(t *testing.T) {
+	s := newStage(t, noon, files{"w": single})
+	slow := s.rival()
+	_, dispatch := slow.startDay(t, "w")
+	slow.afterCommit = func() { s.pass(25 * time.Second) }
+	if next := get(slow.Claim(t.Context(), dispatch, "slow")); next.Spent != 25*time.Second {
+		t.Fatalf("%v of the lease was spent", next.Spent)
+	}
+}

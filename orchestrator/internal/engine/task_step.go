@@ -101,6 +101,7 @@ func (t *task) step(tx *Tx) *step.Step {
 		Kind: def.Kind, Settings: def.Settings, Secrets: def.Secrets, Started: t.Started.time(), Once: def.FailOnLost,
 		Submitted: t.Submitted, Handle: t.Handle, Repeated: t.Repeated, Stopping: t.Stop != "", CancelSent: t.CancelSent,
 	}
+	next.Spent = max(0, step.Lease-t.Until.time().Sub(tx.now.time()))
 	if t.TimeoutAt != 0 && t.Stop == "" {
 		next.Remaining = time.Duration(max(1, t.TimeoutAt-tx.now)) * time.Millisecond
 	}

@@ -120,6 +120,9 @@ func (tx *Tx) Full() bool {
 	return len(tx.edited) >= writeBudget || tx.bytes >= byteBudget || len(tx.entries) >= readBudget
 }
 
+// Now is the time at which the transaction began.
+func (tx *Tx) Now() time.Time { return tx.now.time() }
+
 func (tx *Tx) random() string {
 	tx.draws++
 	return digest(tx.seed, strconv.Itoa(tx.draws))

@@ -10,6 +10,9 @@ import (
 	"github.com/junban-run/junban/orchestrator/internal/telemetry"
 )
 
+// safeFor makes a runner that cannot renew its claim stop before the lease ends, so that two attempts never overlap.
+const safeFor = step.Lease * 3 / 4
+
 // errAbandoned cuts a step short without saying anything about its work.
 var errAbandoned = errors.New("the runner gave up the step")
 
@@ -33,6 +36,17 @@ type Holding struct {
 // Hold does a step while renewing its claim, and reports it. When ctx ends, the step is abandoned, and that is
 // reported too. An error means that the report was not recorded, so the claim will lapse.
 func (r *Runner) Hold(ctx context.Context, next *step.Step, holding Holding) error {
+	report := step.Report{Claim: next.Claim, Outcome: step.Abandoned}
+	if next.Spent < safeFor {
+		report = r.doClaimed(ctx, next, holding)
+	}
+	if holding.Finished != nil {
+		holding.Finished(report)
+	}
+	return deliver(ctx, holding.Host, report)
+}
+
+func (r *Runner) doClaimed(ctx context.Context, next *step.Step, holding Holding) step.Report {
 	detached := context.WithoutCancel(ctx)
 	work, cut := context.WithCancelCause(detached)
 	defer cut(nil)
@@ -44,18 +58,13 @@ func (r *Runner) Hold(ctx context.Context, next *step.Step, holding Holding) err
 	report := r.do(traced, next, log)
 	ended(report)
 	close(over)
-	if holding.Finished != nil {
-		holding.Finished(report)
-	}
-	return deliver(ctx, holding.Host, report)
+	return report
 }
 
 func (r *Runner) keepClaim(ctx context.Context, next *step.Step, holding Holding, log *transcript, cut context.CancelCauseFunc, over <-chan struct{}) {
 	ticker := time.NewTicker(holding.Every)
 	defer ticker.Stop()
-	// A runner that cannot renew its claim stops before the lease ends, so that two attempts never overlap.
-	const safeFor = step.Lease * 3 / 4
-	fence := time.AfterFunc(safeFor, func() { cut(errAbandoned) })
+	fence := time.AfterFunc(safeFor-next.Spent, func() { cut(errAbandoned) })
 	defer fence.Stop()
 	for sent := ""; ; {
 		select {

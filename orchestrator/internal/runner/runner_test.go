@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -176,6 +177,23 @@ func TestHoldingAClaim(t *testing.T) {
 					t.Fatalf("%v after %v: %+v, live log %q", err, took, c.host.reports, c.host.logs[0])
 				}
 			})
+		})
+	}
+}
+
+func TestAClaimThatCameLateIsGivenUpBeforeItsLeaseEnds(t *testing.T) {
+	for spent, want := range map[time.Duration][]time.Duration{25 * time.Second: {5 * time.Second}, 35 * time.Second: nil} {
+		synctest.Test(t, func(t *testing.T) {
+			start, down := time.Now(), host{err: errors.New("unreachable")}
+			var calls []time.Duration
+			err := newRunner(func(ctx context.Context, _ *tasks.Attempt) (tasks.Result, error) {
+				<-ctx.Done()
+				calls = append(calls, time.Since(start))
+				return tasks.Result{}, ctx.Err()
+			}, nil).Hold(t.Context(), &step.Step{Kind: "call", Spent: spent}, runner.Holding{Host: &down, Every: 10 * time.Second})
+			if err != nil || down.reports[0].Outcome != step.Abandoned || !slices.Equal(calls, want) {
+				t.Fatalf("with %v spent: %v, %+v, and calls that lasted %v", spent, err, down.reports, calls)
+			}
 		})
 	}
 }

@@ -49,8 +49,10 @@ type Step struct {
 	Started time.Time `json:"started"`
 	// Remaining is the time left until the timeout. Zero means no limit.
 	Remaining time.Duration `json:"remaining,omitempty"`
-	Callback  string        `json:"callback,omitempty"`
-	Once      bool          `json:"once,omitempty"`
+	// Spent is how much of the lease had passed when the step was handed over, as after a slow commit.
+	Spent    time.Duration `json:"spent,omitempty"`
+	Callback string        `json:"callback,omitempty"`
+	Once     bool          `json:"once,omitempty"`
 
 	// Submitted steps poll, and the others start.
 	Submitted bool            `json:"submitted,omitempty"`
