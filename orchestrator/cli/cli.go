@@ -29,7 +29,9 @@ type group struct {
 func (a *app) commands() []group {
 	return []group{
 		{"Work on files", []*cobra.Command{
+			a.initCommand(),
 			a.validateCommand(),
+			a.testCommand(),
 			a.importCommand(),
 			a.renderCommand(),
 			a.graphCommand(),

@@ -1,0 +1,4 @@
+# yaml-language-server: $schema=schemas/project.json
+timezone: UTC
+vars:
+  greeting: Hello
