@@ -30,7 +30,9 @@ func TestOperating(t *testing.T) {
 			env.Setenv("JUNBAN_SERVER", service.URL)
 			return os.CopyFS(env.WorkDir+"/build-and-test", os.DirFS("../../examples/build-and-test"))
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "await": await, "jobs": jobs, "capture": capture},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits": exits, "await": await, "jobs": jobs, "capture": capture, "locate": locate,
+		},
 	})
 }
 
@@ -80,4 +82,11 @@ func capture(script *testscript.TestScript, _ bool, args []string) {
 		script.Fatalf("no match for %s", args[1])
 	}
 	script.Setenv(args[0], match)
+}
+
+// locate waits for a server's address to appear in a file, and points JUNBAN_SERVER and $ADDRESS at it.
+func locate(script *testscript.TestScript, _ bool, args []string) {
+	await(script, false, []string{`http://\S+\d\b`, "cat", args[0]})
+	capture(script, false, []string{"ADDRESS", `127\.0\.0\.1:\d+`})
+	script.Setenv("JUNBAN_SERVER", "http://"+script.Getenv("ADDRESS"))
 }
