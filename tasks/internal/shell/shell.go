@@ -70,7 +70,8 @@ func (s *spec) Start(ctx context.Context, attempt *tasks.Attempt) (tasks.Result,
 // environment withholds Junban's own credentials: a script gets only the secrets that its env names.
 func (s *spec) environment(inherited []string, attempt *tasks.Attempt) []string {
 	variables := slices.DeleteFunc(inherited, func(variable string) bool {
-		return strings.HasPrefix(variable, "JUNBAN_SECRET_") || strings.HasPrefix(variable, "JUNBAN_TOKEN=")
+		return strings.HasPrefix(variable, "JUNBAN_SECRET_") || strings.HasPrefix(variable, "JUNBAN_TOKEN=") ||
+			strings.HasPrefix(variable, "JUNBAN_TOKENS=")
 	})
 	variables = append(variables,
 		"JUNBAN_DATE="+attempt.Date, "JUNBAN_RUN="+attempt.Run, "JUNBAN_TASK="+attempt.Task, "JUNBAN_ATTEMPT_KEY="+attempt.Key)

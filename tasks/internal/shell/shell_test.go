@@ -56,9 +56,10 @@ func TestFailures(t *testing.T) {
 func TestTheEnvironmentHasTheAttemptButNoOtherSecrets(t *testing.T) {
 	t.Setenv("JUNBAN_SECRET_SLACK", "hunter2")
 	t.Setenv("JUNBAN_TOKEN", "hunter2")
+	t.Setenv("JUNBAN_TOKENS", "ci=hunter2")
 	t.Setenv("KEPT", "kept")
 	t.Setenv("REPLACED", "old")
-	task := script(t, `touch here; echo "$JUNBAN_SECRET_SLACK$JUNBAN_TOKEN$KEPT $REPLACED $JUNBAN_DATE $JUNBAN_RUN $JUNBAN_TASK $JUNBAN_ATTEMPT_KEY"`,
+	task := script(t, `touch here; echo "$JUNBAN_SECRET_SLACK$JUNBAN_TOKEN$JUNBAN_TOKENS$KEPT $REPLACED $JUNBAN_DATE $JUNBAN_RUN $JUNBAN_TASK $JUNBAN_ATTEMPT_KEY"`,
 		kt.Settings{"REPLACED": "new"})
 	task.Start().Succeeds("null")
 	if want := "kept new 2026-01-14 sales-1 step " + task.Key + "\n"; task.Logged() != want {
