@@ -42,6 +42,7 @@ func (a *app) commands() []group {
 			a.runCommand(),
 			a.serveCommand(),
 			a.workerCommand(),
+			a.functionCommand(),
 		}},
 		{"Look at a server", []*cobra.Command{
 			a.workflowsCommand(),

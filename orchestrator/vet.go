@@ -1,0 +1,93 @@
+package orchestrator
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/junban-run/junban/orchestrator/internal/api"
+	"github.com/junban-run/junban/orchestrator/internal/engine"
+	"github.com/junban-run/junban/orchestrator/internal/workflow"
+	"github.com/junban-run/junban/tasks"
+)
+
+const (
+	// longestCall leaves a step time to report before Cloud Tasks ends its request.
+	longestCall   = 25 * time.Minute
+	refusalsShown = 20
+)
+
+// vet refuses a project that this deployment could not run, and warns of triggers that would never fire.
+func (s settings) vet(project *workflow.Project, kinds []tasks.Kind) (warnings []string, err error) {
+	if err := s.vetStage(project.Stage); err != nil {
+		return nil, err
+	}
+	var refusals []string
+	for _, w := range project.Workflows {
+		for _, task := range w.Tasks {
+			if reason := s.unrunnable(task, kinds); reason != "" {
+				refusals = append(refusals, fmt.Sprintf("task %s of workflow %s %s", task.Name, w.Name, reason))
+			}
+		}
+		for _, trigger := range w.Triggers {
+			for _, member := range trigger.Members() {
+				if source := s.unwatched(member); source != "" {
+					warnings = append(warnings, fmt.Sprintf("workflow %s is triggered by %s, which this deployment does not watch", w.Name, source))
+				}
+			}
+		}
+	}
+	if len(refusals) > refusalsShown {
+		refusals = append(refusals[:refusalsShown], fmt.Sprintf("and %d more", len(refusals)-refusalsShown))
+	}
+	if len(refusals) > 0 {
+		return nil, api.Invalid("%s", strings.Join(refusals, "\n"))
+	}
+	return slices.Compact(warnings), nil
+}
+
+func (s settings) vetStage(stage workflow.Stage) error {
+	switch {
+	case s.stage != "" && stage.Name != "" && stage.Name != s.stage:
+		return api.Conflict("this deployment holds stage %q, and the project was loaded for stage %q", s.stage, stage.Name)
+	case s.stage == "" && !s.emulated && stage.Project != "" && stage.Project != s.project:
+		return api.Conflict("this deployment is in project %s, and stage %q is for project %s; if that is meant, set JUNBAN_STAGE on the admin function",
+			s.project, stage.Name, stage.Project)
+	}
+	return nil
+}
+
+// unrunnable says why the runner cannot do a task, or gives "".
+func (s settings) unrunnable(task *workflow.Task, kinds []tasks.Kind) string {
+	if task.Queue != "" || task.Style == "" {
+		return ""
+	}
+	index := slices.IndexFunc(kinds, func(kind tasks.Kind) bool { return kind.Name == task.Kind })
+	timeout := time.Duration(task.Timeout)
+	switch {
+	case index < 0:
+		return fmt.Sprintf("is of kind %s, which this deployment's image was built without", task.Kind)
+	case kinds[index].Local:
+		return fmt.Sprintf("is of kind %s, which never runs in the cloud runner: give it a queue, and start `junban worker` for that queue", task.Kind)
+	case task.Style != workflow.Call:
+		return ""
+	case timeout == 0 || timeout > longestCall:
+		return "is one call, which can last 25m in the cloud: lower its timeout, or give it a worker queue"
+	case timeout > engine.LongCall && s.queue == "":
+		return "has a timeout above 8m, which needs Cloud Tasks: lower it, or set JUNBAN_TASKS_QUEUE"
+	}
+	return ""
+}
+
+// unwatched names the source of a trigger if its events never come here, or gives "".
+func (s settings) unwatched(trigger workflow.Trigger) string {
+	switch {
+	case trigger.File != nil && !slices.Contains(s.buckets, trigger.File.Bucket):
+		return "bucket " + trigger.File.Bucket
+	case trigger.Topic != "" && !slices.ContainsFunc(s.topics, func(topic string) bool { return path.Base(topic) == trigger.Topic }):
+		return "topic " + trigger.Topic
+	}
+	return ""
+}
