@@ -23,6 +23,7 @@ linters:
         pure-engine:
           files: ["**/orchestrator/internal/engine/**", "!$test"]
           list-mode: lax
+          allow: [net/url]
           deny:
             - {pkg: os, desc: the engine does no I/O}
             - {pkg: io, desc: the engine does no I/O}

@@ -134,7 +134,7 @@ func (tx *Tx) Task(id, name string, item int) api.TaskDetail {
 	span := limited(prefixed(t.key.Group, t.pastPrefix()), maxHistory-1)
 	span.Descending = true
 	for _, past := range slices.Backward(list[*pastAttempt](tx, span)) {
-		detail.History = append(detail.History, past.Attempt.view())
+		detail.History = append(detail.History, past.view())
 	}
 	newest := t.Attempt.view()
 	if newest.Log += t.StepLog; newest.State == "" {

@@ -65,8 +65,8 @@ func TestLinkRefusesWhatCannotRun(t *testing.T) {
 }
 
 func TestSuggestOnlyWhatIsNear(t *testing.T) {
-	names := []string{"extract", "load", "集計", "a"}
-	for word, want := range map[string]string{"extrct": "extract", "LOAD": "load", "集計2": "集計", "report": "", "b": ""} {
+	names := []string{"extract", "load", "集計", "a", "last", "left"}
+	for word, want := range map[string]string{"extrct": "extract", "LOAD": "load", "集計2": "集計", "report": "", "b": "", "lfet": "left"} {
 		if got := Suggest(word, names); (want == "") != (got == "") || !strings.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q", word, got, want)
 		}

@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -33,6 +34,9 @@ func Suggest(word string, candidates []string) string {
 	best, limit := "", max(2, utf8.RuneCountInString(word)/3)
 	for _, candidate := range candidates {
 		distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate))
+		if distance == 2 && slices.Equal(sortedLetters(word), sortedLetters(candidate)) {
+			distance = 1 // Two swapped letters are one slip.
+		}
 		if distance < utf8.RuneCountInString(candidate) && (distance < limit || distance == limit && (best == "" || candidate < best)) {
 			best, limit = candidate, distance
 		}
@@ -41,4 +45,8 @@ func Suggest(word string, candidates []string) string {
 		return ""
 	}
 	return fmt.Sprintf("; did you mean %q?", best)
+}
+
+func sortedLetters(word string) []rune {
+	return slices.Sorted(slices.Values([]rune(strings.ToLower(word))))
 }
