@@ -1,0 +1,118 @@
+package console
+
+import (
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/junban-run/junban/orchestrator/internal/api"
+	"github.com/junban-run/junban/orchestrator/internal/engine"
+)
+
+const linesPerPage = 100
+
+// listPage is a page of lines that concern several workflows.
+type listPage struct {
+	Here  address
+	Lines any
+	Next  string
+	zones map[string]*time.Location
+}
+
+func listOf(r *http.Request) *listPage {
+	return &listPage{Here: addressOf(r), zones: map[string]*time.Location{}}
+}
+
+func (p *listPage) wanted() api.Page {
+	return api.Page{After: p.Here.Get("after"), Limit: linesPerPage}
+}
+
+func (p *listPage) learnZone(tx *engine.Tx, name string) {
+	if def := tx.Newest(name); def != nil {
+		p.zones[name] = def.Zone()
+	}
+}
+
+// When writes a time in a workflow's zone, or without one, in UTC.
+func (p *listPage) When(workflow string, t time.Time) string {
+	if zone := p.zones[workflow]; zone != nil {
+		return when(zone, t)
+	}
+	return when(time.UTC, t)
+}
+
+// WorkflowOf names the workflow of a run.
+func (*listPage) WorkflowOf(run string) string { return engine.RunIDParts(run)[0] }
+
+func (c *console) ledger(tx *engine.Tx, r *http.Request) (page, error) {
+	p := listOf(r)
+	listed := tx.Events(p.wanted())
+	p.Lines, p.Next = listed.Events, listed.Next
+	for _, event := range listed.Events {
+		p.learnZone(tx, event.Workflow)
+	}
+	return page{Template: "ledger", Title: "Events", Section: "ledger", Body: p}, nil
+}
+
+func (c *console) audit(tx *engine.Tx, r *http.Request) (page, error) {
+	p := listOf(r)
+	listed := tx.Actions(p.wanted())
+	p.Lines, p.Next = listed.Actions, listed.Next
+	for _, action := range listed.Actions {
+		p.learnZone(tx, action.Workflow)
+	}
+	return page{Template: "audit", Title: "Audit trail", Section: "audit", Body: p}, nil
+}
+
+func (c *console) pools(tx *engine.Tx, r *http.Request) (page, error) {
+	p, pools := listOf(r), tx.Pools()
+	p.Lines = pools
+	shown := page{Template: "pools", Title: "Pools", Section: "pools", Body: p}
+	for _, pool := range pools {
+		for _, holder := range pool.Holders {
+			p.learnZone(tx, p.WorkflowOf(holder.Run))
+			shown.Refresh = refreshAfter(len(pools))
+		}
+	}
+	return shown, nil
+}
+
+func (c *console) operations(tx *engine.Tx, r *http.Request) (page, error) {
+	p := listOf(r)
+	listed := tx.Operations(p.wanted())
+	p.Next = listed.Next
+	return p.ofOperations(tx, "operations", listed.Operations...), nil
+}
+
+func (c *console) operation(tx *engine.Tx, r *http.Request) (page, error) {
+	return listOf(r).ofOperations(tx, "operations", tx.Operation(r.PathValue("id"))), nil
+}
+
+func (c *console) previewCancelOperation(tx *engine.Tx, r *http.Request) (page, error) {
+	return listOf(r).ofOperations(tx, "cancel", tx.Operation(r.PathValue("id"))), nil
+}
+
+type operationLine struct {
+	api.Operation
+	// Left counts the runs that have not ended.
+	Left int
+}
+
+func (p *listPage) ofOperations(tx *engine.Tx, template string, operations ...api.Operation) page {
+	var lines []operationLine
+	for _, o := range operations {
+		p.learnZone(tx, o.Workflow)
+		lines = append(lines, operationLine{o, o.Total - o.Succeeded - o.Failed - o.Cancelled})
+	}
+	p.Lines = lines
+	shown := page{Template: template, Title: "Backfills and clears", Section: "operations", Body: p}
+	if slices.ContainsFunc(operations, func(o api.Operation) bool { return o.State == api.Running }) {
+		shown.Refresh = refreshAfter(len(operations))
+	}
+	return shown
+}
+
+func (c *console) cancelOperation(r *http.Request) (string, error) {
+	cancelled, err := c.core.CancelOperation(r.Context(), r.PathValue("id"))
+	return "/operations/" + cancelled.ID, err
+}
