@@ -28,17 +28,19 @@ type receipts struct {
 func newReceipts() receipts { return receipts{planned: map[string][]api.PlannedRun{}} }
 
 func (w *world) clients() {
-	for ; !w.calm && !w.over; w.sleep(w.upTo(50 * time.Second)) {
-		w.spawn(0, pick(w.scheduler,
-			w.start, w.start, w.start, w.dropFile, w.dropFile, w.publish, w.backfill, w.clearRange, w.cancelOperation,
-			w.pause, w.apply, w.repairAny, w.repairAny, w.repairAny,
-		))
+	for ; !w.calm && !w.over; w.sleep(w.upTo(80 * time.Second)) {
+		for more := true; more; more = w.chance(0.4) {
+			w.spawn(w.upTo(w.latency), pick(w.scheduler,
+				w.start, w.start, w.start, w.dropFile, w.dropFile, w.publish, w.backfill, w.clearRange, w.cancelOperation,
+				w.pause, w.apply, w.repairAny, w.repairAny, w.repairAny,
+			))
+		}
 	}
 }
 
 // meddle has someone act on a run, or look at it, just as it changes. That is when races happen.
 func (w *world) meddle(id string) {
-	if !w.calm && w.chance(0.04) {
+	if !w.calm && w.chance(w.meddling) {
 		w.spawn(w.upTo(w.latency), func() { w.repair(id) })
 	}
 	if !w.calm && w.chance(0.03) {

@@ -40,14 +40,17 @@ func (p *process) hold(next *step.Step) {
 		return
 	}
 	w.logf("%s holds %s, attempt %d, under %s", p.name, next.Record, next.Number, next.Token)
-	if other := w.holdings[next.Record]; other != nil && other.live() && !w.mirror.unconfirmed[attemptOf(other.step)] {
+	if other := w.holdings[next.Record]; other != nil && other.live() && next.Spent < safeFor && !w.mirror.unconfirmed[attemptOf(other.step)] {
 		w.breaks(noOverlap, "%s and %s both run a step of %s", other.name, p.name, next.Record)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	h := &holding{process: p, step: next, activity: w.current, cancel: cancel}
-	w.holdings[next.Record] = h
-	h.extend(time.Now().Add(safeFor))
+	if h.extend(time.Now().Add(safeFor - next.Spent)); next.Spent >= safeFor {
+		h.cut(true)
+	} else {
+		w.holdings[next.Record] = h
+	}
 	w.after(step.Lease/4, h.keep)
 
 	p.running++

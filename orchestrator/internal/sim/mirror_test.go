@@ -24,12 +24,17 @@ var recordTypes = strings.Fields(`catalog blob clock run task pastAttempt itemPa
 type record struct {
 	key  store.Key
 	sort string
+	// since is when the record appeared, or last changed its State or Closed.
+	since time.Time
+	Woken int64
 
-	Workflow, Version, Operation string
-	Time, Ended                  int64
-	Params, Codes                []byte
-	State                        api.State
-	Reopened                     bool
+	Workflow, Date, Version, Operation, Nonce string
+	Time                                      int64
+	Params, Codes                             []byte
+	State                                     api.State
+	Slot, Reopened, NewStart                  bool
+	Again                                     *struct{}
+	Watchers                                  []store.Key
 
 	Run                       store.Key
 	Name, Phase, Error, Token string
@@ -42,9 +47,11 @@ type record struct {
 	Notice                    *struct{}
 	Holds                     []store.Key
 	Place                     *struct{ Gate, Waiter store.Key }
+	Child                     *struct{ Key store.Key }
 
-	Limit, Waiting int
-	Holders        []struct{ Key store.Key }
+	Limit, Waiting, Parallel int
+	Closed                   bool
+	Holders                  []holder
 
 	Follows            string
 	Next               int64
@@ -56,6 +63,11 @@ type record struct {
 		Workflow string      `json:"workflow"`
 		Run      string      `json:"run"`
 	}
+}
+
+type holder struct {
+	Key    store.Key
+	Failed bool
 }
 
 func parse(stored store.Record) (*record, error) {
@@ -114,14 +126,17 @@ func (m *mirror) put(key store.Key, r *record) {
 	if m.groups[key.Group] == nil {
 		m.groups[key.Group] = map[string]*record{}
 	}
-	isNew := m.records[key] == nil
+	old := m.records[key]
+	if r.since = time.Now(); old != nil && r.sort != "waiter" && old.State == r.State && old.Closed == r.Closed {
+		r.since = old.since
+	}
 	m.records[key], m.groups[key.Group][key.ID] = r, r
 	switch {
 	case r.sort == "run":
 		m.runs[runID(key)], m.everRan[runID(key)], m.slots[slotName(r.Workflow, r.Time)] = r, true, true
 	case (r.sort == "task" || r.sort == "pastAttempt") && strings.Contains(r.Error, "may still be running"):
 		m.unconfirmed[attemptIn(r)] = true
-	case r.sort == "operation" && isNew:
+	case r.sort == "operation" && old == nil:
 		m.operations = append(m.operations, key.ID)
 	case r.sort == "action":
 		m.actions[r.Line.Who]++

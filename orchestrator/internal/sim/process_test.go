@@ -89,8 +89,8 @@ func (p *process) wait(length time.Duration) {
 func (p *process) travel() error {
 	w := p.w
 	length := w.upTo(w.latency / 2)
-	if !w.embedded && !p.dead() && w.fault("stalled store call", 0.01) {
-		length = w.upTo(pick(w.scheduler, 2*time.Second, 10*time.Second, 25*time.Second))
+	if !w.embedded && !p.dead() && w.fault("stalled store call", 0.015) {
+		length = w.upTo(pick(w.scheduler, 2*time.Second, 10*time.Second, 45*time.Second))
 	}
 	if p.wait(length); !p.survives() {
 		return errInjected

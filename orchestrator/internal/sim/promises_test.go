@@ -10,24 +10,29 @@ import (
 	"github.com/junban-run/junban/orchestrator/internal/api"
 	"github.com/junban-run/junban/orchestrator/internal/engine"
 	"github.com/junban-run/junban/orchestrator/internal/store"
-	"github.com/junban-run/junban/orchestrator/internal/workflow"
 )
 
 // check looks at one record that a commit wrote. before holds all that the commit replaced.
 func (w *world) check(now *record, before map[store.Key]*record) {
 	old := before[now.key]
-	if old == nil {
+	if old == nil || old.Nonce != now.Nonce {
 		old = &record{}
 	}
 	switch now.sort {
 	case "run":
 		w.checkRun(old, now)
-		w.checkSeat(now)
+		w.checkSeat(old, now)
+		w.checkWakeable(now)
+		w.checkLiveTasks(now)
+		for _, watcher := range old.Watchers {
+			w.checkWakeable(w.mirror.records[watcher])
+		}
 		w.meddle(runID(now.key))
 	case "task":
 		w.checkAttempt(old, now)
 		w.checkOrder(old, now, before[now.Run])
-		w.checkSeat(now)
+		w.checkSeat(old, now)
+		w.checkWakeable(now)
 	case "pastAttempt":
 		if id := attemptIn(now); w.service.attempts[id] != nil {
 			w.checkEnd(id, now)
@@ -44,7 +49,7 @@ func (w *world) check(now *record, before map[store.Key]*record) {
 		verdicts := slices.DeleteFunc(slices.Clone(w.mirror.verdicts[now.Line.Source]), func(v api.Verdict) bool {
 			return v == api.Duplicate || v == api.Unmatched
 		})
-		if strings.HasPrefix(now.Line.Source, "file gs://") && !strings.HasSuffix(now.Line.Source, "*") && len(verdicts) > 1 {
+		if strings.HasPrefix(now.Line.Source, "file gs://") && !strings.Contains(now.Line.Source, "*") && len(verdicts) > 1 {
 			w.breaks(actsOnce, "%s acted twice", now.Line.Source)
 		}
 	case "trouble":
@@ -58,20 +63,15 @@ func (w *world) checkRun(old, now *record) {
 		w.breaks(pinned, "%s changed its definition, parameters or time", id)
 	}
 	if now.State == api.Running && old.State != api.Running {
-		active := 0
-		for _, other := range w.mirror.groups[now.key.Group] {
-			if other.State == api.Running {
-				active++
-			}
-		}
-		if active > mostActive {
-			w.breaks(limitsHold, "%s has %d active runs", now.Workflow, active)
-		}
+		w.checkAdmission(old, now)
 	}
 	if !now.State.Ended() || old.State == now.State {
 		return
 	}
 	w.seen["runs ended as "+string(now.State)]++
+	if now.Again != nil {
+		w.breaks(nothingLost, "%s ended, and a trigger that came meanwhile was not acted on", id)
+	}
 	def := w.definition(now)
 	for _, t := range def.Tasks {
 		switch code := now.Codes[t.Index]; {
@@ -116,6 +116,8 @@ func (w *world) checkAttempt(old, now *record) {
 		w.breaks(staleIgnored, "attempt %d of %s ended as %s, and is now %q", now.Number, name, old.State, now.State)
 	case same && old.Phase == "resting" && now.Phase == "claimed" && now.Stop == "" && !w.embedded && old.Until > time.Now().Add(maxSkew).UnixMilli():
 		w.breaks(staleIgnored, "%s was polled before its time", name)
+	case now.Items != nil && now.State != "" && slices.ContainsFunc(now.Items.Codes, isLive):
+		w.breaks(noOverlap, "%s ended before its items", name)
 	case now.Style != "" && now.State != "" && (!same || old.State == ""):
 		w.checkEnd(attemptIn(now), now)
 	}
@@ -136,40 +138,6 @@ func (w *world) checkEnd(id attempt, end *record) {
 		w.breaks(evidence, "attempt %d of %s failed with %q, which is not what its job did", id.number, id.record, end.Error)
 	case j != nil && j.kind == kindJob && !finished:
 		w.breaks(noOverlap, "attempt %d of %s ended as %s (%s) while its job runs", id.number, id.record, end.State, end.Error)
-	}
-}
-
-func holds(gate *record, key store.Key) bool {
-	return gate != nil && slices.Contains(gate.Holders, struct{ Key store.Key }{key})
-}
-
-// checkSeat looks at a run's or a task's side of its gates.
-func (w *world) checkSeat(r *record) {
-	for _, key := range r.Holds {
-		if !holds(w.mirror.records[key], r.key) {
-			w.breaks(limitsHold, "%s believes that it holds %s", r.key, key)
-		}
-	}
-	if r.Place != nil && w.mirror.records[r.Place.Waiter] == nil {
-		w.breaks(limitsHold, "%s believes that it waits at %s", r.key, r.Place.Gate)
-	}
-	working := slices.Contains([]string{"offered", "claimed", "resting", "ended"}, r.Phase) && r.Style != workflow.Sensor
-	if r.sort == "task" && len(r.Holds) > 0 && !working {
-		w.breaks(limitsHold, "%s is %s, and holds %v", r.key, r.Phase, r.Holds)
-	}
-}
-
-func (w *world) checkGate(old, now *record) {
-	if len(now.Holders) > len(old.Holders) && len(now.Holders) > max(now.Limit, old.Limit) && !strings.HasPrefix(now.key.ID, "operation/") {
-		w.breaks(limitsHold, "%s has %d holders", now.key, len(now.Holders))
-	}
-	if waiters := len(w.mirror.groups["waiters/"+now.key.ID]); waiters != now.Waiting {
-		w.breaks(limitsHold, "%s counts %d of its %d waiters", now.key, now.Waiting, waiters)
-	}
-	for _, holder := range now.Holders {
-		if r := w.mirror.records[holder.Key]; r == nil || !slices.Contains(r.Holds, now.key) {
-			w.breaks(limitsHold, "%s keeps a slot for %s, which has left", now.key, holder.Key)
-		}
 	}
 }
 

@@ -180,7 +180,7 @@ func (w *world) checkAtRest() {
 }
 
 // holdsWithoutCause spares a failed run, which holds its backfill or clear until someone deals with it.
-func (w *world) holdsWithoutCause(holder struct{ Key store.Key }) bool {
+func (w *world) holdsWithoutCause(holder holder) bool {
 	r := w.mirror.records[holder.Key]
 	return r == nil || r.sort != "run" || r.State != api.Failed || r.Operation == "" || len(r.Holds) != 1
 }

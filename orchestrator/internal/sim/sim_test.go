@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,11 +32,14 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 		}
 		return
 	}
+	// A simulation runs one coroutine at a time, and a second thread only makes each switch dearer.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	first, _ := setting(t, "JUNBAN_SIM_FROM")
 	wanted, _ := setting(t, "JUNBAN_SIM_FAULTS")
 	faults, seen := map[string]int{}, map[string]int{}
 	var seeds, total uint64
-	for failures := 0; (seeds < quickSeeds || total < wanted) && failures < 10; seeds++ {
+	for failures := uint64(0); (seeds < quickSeeds || total < wanted) && failures <= min(wanted, 9); seeds++ {
 		result := simulate(t, options{seed: first + seeds})
 		if result.broken != "" {
 			failures++

@@ -56,7 +56,9 @@ type world struct {
 	// latency is the longest that a store call takes without a fault, and harshness scales every fault's chance.
 	latency   time.Duration
 	harshness float64
-	calm      bool
+	// meddling is the chance that an operator acts on a run just as it changes.
+	meddling float64
+	calm     bool
 
 	store     store.Store
 	instances []*process
@@ -118,6 +120,7 @@ func newWorld(t *testing.T, given options) *world {
 	}
 	w.latency = pick(w.scheduler, 10*time.Millisecond, 100*time.Millisecond, 400*time.Millisecond)
 	w.harshness = pick(w.scheduler, 0.2, 1, 1, 2)
+	w.meddling = pick(w.scheduler, 0, 0.05, 0.15, 0.3)
 	w.observer = core.New(core.Options{Store: w.store, Random: func() string { return "observer" }})
 	w.runner = runner.New(runner.Options{Kinds: kinds, Secrets: func(context.Context, string, string) (string, error) { return secret, nil }})
 	w.versions, w.settled = randomProjects(t, w.scheduler)
