@@ -68,5 +68,9 @@ func (a *app) commands() []group {
 			a.approveCommand(),
 			a.rejectCommand(),
 		}},
+		{"Look after a deployment", []*cobra.Command{
+			a.exportCommand(),
+			a.restoreCommand(),
+		}},
 	}
 }

@@ -88,10 +88,15 @@ type Store interface {
 	// Commit applies all writes or none, durably, and returns each write's new revision (zero for a delete).
 	// After an error other than ErrConflict or ErrInvalid, the commit may still have landed.
 	Commit(ctx context.Context, writes []Write) ([]Revision, error)
+	Scanner
+	Close() error
+}
+
+// Scanner is the part of a Store that an export needs.
+type Scanner interface {
 	// Scan pages through all records in an order of the driver's own, starting after the given key, or at the
 	// beginning for the zero Key.
 	Scan(ctx context.Context, after Key, limit int) ([]Record, error)
-	Close() error
 }
 
 // Check is the validation that every driver applies before it commits.

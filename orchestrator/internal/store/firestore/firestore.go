@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
 // callTimeout is longer than the 20 s for which Firestore lets a commit wait for a lock.
@@ -35,6 +36,8 @@ type Store struct {
 	database string
 	emulated bool
 	timeout  time.Duration
+	// readTime is set only in a Frozen view.
+	readTime *timestamppb.Timestamp
 }
 
 // Open makes no call to Firestore. An empty database means "(default)". It honours FIRESTORE_EMULATOR_HOST.

@@ -115,6 +115,9 @@ func (s *Store) query(ctx context.Context, shape Query, start, end *pb.Cursor, l
 		OrderBy: shape.orders(), StartAt: start, EndAt: end, Limit: wrapperspb.Int32(int32(min(limit, math.MaxInt32))),
 	}
 	request := &pb.RunQueryRequest{Parent: s.database + "/documents", QueryType: &pb.RunQueryRequest_StructuredQuery{StructuredQuery: query}}
+	if s.readTime != nil {
+		request.ConsistencySelector = &pb.RunQueryRequest_ReadTime{ReadTime: s.readTime}
+	}
 	return s.read(ctx, func(ctx context.Context) ([]store.Record, error) {
 		stream, err := s.client.RunQuery(ctx, request, once)
 		if err != nil {
