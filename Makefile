@@ -36,4 +36,4 @@ dist:
 	scripts/dist
 
 deploy:
-	scripts/deploy
+	scripts/deploy $(PROJECT) $(REGION) $(STAGE)
