@@ -25,7 +25,7 @@ const (
 	EnvAcceptGcloud = "JUNBAN_ACCEPT_GCLOUD"
 	// EnvTokens lists static tokens as NAME=SECRET.
 	EnvTokens = "JUNBAN_TOKENS"
-	// EnvHosts lists the host names that are served, besides those of the audiences.
+	// EnvHosts lists the host names that are served, besides those of the audiences, JUNBAN_URL and JUNBAN_CALLBACK_URL.
 	EnvHosts = "JUNBAN_HOSTS"
 
 	// These list members.
@@ -73,7 +73,7 @@ func FromEnvironment(getenv func(string) string, keys *http.Client) (*SignIn, er
 	if s.gcloud, err = strconv.ParseBool(cmp.Or(strings.TrimSpace(getenv(EnvAcceptGcloud)), "true")); err != nil {
 		return nil, fmt.Errorf("%s must be true or false", EnvAcceptGcloud)
 	}
-	for _, address := range slices.Concat(s.audiences, split(getenv(EnvHosts))) {
+	for _, address := range slices.Concat(s.audiences, split(getenv(EnvHosts)), split(getenv("JUNBAN_URL")), split(getenv("JUNBAN_CALLBACK_URL"))) {
 		if parsed, err := url.Parse(address); err == nil && parsed.Host != "" {
 			address = parsed.Host
 		}

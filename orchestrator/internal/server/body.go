@@ -22,8 +22,8 @@ type limits struct {
 }
 
 var (
-	ordinary = limits{mebibytes: 1}
-	project  = limits{mebibytes: 30, wrapping: 8}
+	ordinary     = limits{mebibytes: 1}
+	wholeProject = limits{mebibytes: 30, wrapping: 8}
 	// A log within its own limit can grow sixfold as JSON.
 	fromWorker = limits{mebibytes: 4, wrapping: 2}
 )

@@ -22,7 +22,7 @@ func (s *server) routes() []route {
 
 func (s *server) workflowRoutes() []route {
 	return []route{
-		post("/v1/apply", identity.Deployer, "Replace the whole set of workflows", s.apply).within(project),
+		post("/v1/apply", identity.Deployer, "Replace the whole set of workflows", s.apply).within(wholeProject),
 		view(s, "/v1/workflows", "List the workflows",
 			func(tx *engine.Tx, c *call) api.Workflows { return tx.Workflows(c.page()) }, "after", "limit"),
 		view(s, "/v1/workflows/{name}", "Show a workflow",
