@@ -3,6 +3,7 @@ package engine
 import (
 	"encoding/json"
 	"fmt"
+	"path"
 	"time"
 
 	"github.com/junban-run/junban/internal/jsonvalue"
@@ -32,12 +33,17 @@ func (m *manifest) indexTriggers() {
 				source, entry := member.String(), listener{workflow: l.Name, trigger: trigger, member: member}
 				if member.File != nil {
 					source, entry.pattern = "bucket "+member.File.Bucket, must(workflow.CompilePattern(member.File.Match))
+				} else if member.Topic != "" {
+					source = topicSource(member.Topic)
 				}
 				m.listeners[source] = append(m.listeners[source], entry)
 			}
 		}
 	}
 }
+
+// topicSource drops a topic's project, which a trigger and a delivery may each leave out.
+func topicSource(topic string) string { return workflow.Trigger{Topic: path.Base(topic)}.String() }
 
 // seen remembers an event, so that a repeat of it does nothing.
 type seen struct {
@@ -90,11 +96,14 @@ func (tx *Tx) FileArrived(file api.File) []api.Event {
 
 // Published runs the workflows that listen to a topic. A message may give its date as the attribute "date".
 func (tx *Tx) Published(message api.Publication) []api.Event {
-	source := workflow.Trigger{Topic: message.Topic}.String()
+	source := topicSource(message.Topic)
 	identity := source + "#" + message.ID
 	return tx.receive(source, identity, func() (lines []api.Event) {
 		cause, err := causeOf(message)
 		for _, l := range tx.manifest().listeners[source] {
+			if path.Dir(message.Topic) != "." && path.Dir(l.member.Topic) != "." && message.Topic != l.member.Topic {
+				continue
+			}
 			if err != nil {
 				lines = append(lines, api.Event{Verdict: api.Rejected, Workflow: l.workflow, Detail: err.Error()})
 			} else {
@@ -106,7 +115,7 @@ func (tx *Tx) Published(message api.Publication) []api.Event {
 }
 
 func causeOf(message api.Publication) (workflow.Cause, error) {
-	cause := workflow.Cause{Kind: causePubSub, Name: message.Topic, Attributes: message.Attributes}
+	cause := workflow.Cause{Kind: causePubSub, Name: path.Base(message.Topic), Attributes: message.Attributes}
 	if len(message.Data)+len(jsonvalue.Text(message.Attributes)) > maxPublicationSize {
 		return cause, fmt.Errorf("message %s is larger than the limit of 64 KiB", message.ID)
 	}

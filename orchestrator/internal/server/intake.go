@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"path"
 	"strings"
 
 	"github.com/junban-run/junban/orchestrator/internal/api"
@@ -42,7 +41,7 @@ func (s *server) published(c *call, _ foreign) (api.Events, error) {
 	case message.ID == "":
 		return s.reject(c, body, errors.New("the Pub/Sub message has no messageId"))
 	}
-	lines, err := s.Core.Published(c.Context(), api.Publication{Topic: path.Base(topic), ID: message.ID, Data: message.Data, Attributes: message.Attributes})
+	lines, err := s.Core.Published(c.Context(), api.Publication{Topic: topic, ID: message.ID, Data: message.Data, Attributes: message.Attributes})
 	return api.Events{Events: lines}, err
 }
 
