@@ -97,6 +97,7 @@ type mirror struct {
 	operations []string
 
 	everRan     map[string]bool
+	aborted     map[string]bool
 	slots       map[string]bool
 	unconfirmed map[attempt]bool
 	// actions counts audit lines by caller, and verdicts the ledger's lines by source.
@@ -107,7 +108,7 @@ type mirror struct {
 func newMirror() mirror {
 	return mirror{
 		records: map[store.Key]*record{}, groups: map[string]map[string]*record{}, runs: map[string]*record{},
-		everRan: map[string]bool{}, slots: map[string]bool{}, unconfirmed: map[attempt]bool{},
+		everRan: map[string]bool{}, aborted: map[string]bool{}, slots: map[string]bool{}, unconfirmed: map[attempt]bool{},
 		actions: map[string]int{}, verdicts: map[string][]api.Verdict{},
 	}
 }
@@ -138,6 +139,8 @@ func (m *mirror) put(key store.Key, r *record) {
 		m.unconfirmed[attemptIn(r)] = true
 	case r.sort == "operation" && old == nil:
 		m.operations = append(m.operations, key.ID)
+	case r.sort == "operation":
+		m.aborted[key.ID] = r.Aborted
 	case r.sort == "action":
 		m.actions[r.Line.Who]++
 	case r.sort == "event":

@@ -136,7 +136,7 @@ func (w *world) checkReceipts() {
 	promised := w.receipts.runs
 	for _, id := range slices.Sorted(maps.Keys(w.receipts.planned)) {
 		for _, run := range w.receipts.planned[id] {
-			if operation := w.mirror.groups["operations"][id]; operation == nil || !operation.Aborted {
+			if !w.mirror.aborted[id] {
 				promised = append(promised, run.ID)
 			}
 		}

@@ -1,0 +1,3 @@
+schedule: "0 1 * * *"
+tasks:
+  join: {noop: {}}

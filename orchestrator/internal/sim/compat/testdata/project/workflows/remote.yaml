@@ -1,0 +1,2 @@
+tasks:
+  call: {queue: laptop, http: {url: "${{ vars.service }}/calls/${{ run.id }}/call"}}

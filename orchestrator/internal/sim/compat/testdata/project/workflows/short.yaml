@@ -1,0 +1,2 @@
+tasks:
+  call: {http: {url: "${{ vars.service }}/calls/${{ run.id }}/call"}}

@@ -1,0 +1,2 @@
+tasks:
+  job: {poll: 5m, job: {url: "${{ vars.service }}/jobs/${{ run.id }}/job"}}
