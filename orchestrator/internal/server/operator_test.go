@@ -27,7 +27,7 @@ func TestRepairARunThroughTheClient(t *testing.T) {
 
 	first := w.claim("build")
 	must(w.Beat(w.ctx, step.Beat{Claim: first.Claim, Log: "<b>halfway</b>"}))
-	equal(t, "the live log", must(w.Client.Log(w.ctx, id, "集計", -1, 0)), "<b>halfway</b>")
+	equal(t, "the live log", must(w.Log(w.ctx, id, "集計", -1, 0)), "<b>halfway</b>")
 	equal(t, "the pool's holder", must(w.Pools(w.ctx)).Pools[0].Holders[0].Run, id)
 	must(w.Report(w.ctx, step.Report{Claim: first.Claim, Outcome: step.Failed, Error: "exit 1", Log: "first\n"}))
 	w.await(id, "確認", api.UpstreamFailed)
@@ -38,8 +38,8 @@ func TestRepairARunThroughTheClient(t *testing.T) {
 	log, output := strings.Repeat("\x01", step.MaxLogSize), strings.Repeat("[", 64)+strings.Repeat("]", 64)
 	must(w.Report(w.ctx, step.Report{Claim: w.claim("build").Claim, Outcome: step.Succeeded, Log: log, Output: []byte(output)}))
 	w.await(id, "確認", api.Waiting)
-	equal(t, "the first log", must(w.Client.Log(w.ctx, id, "集計", -1, 1)), "first\n")
-	equal(t, "the newest log is whole", must(w.Client.Log(w.ctx, id, "集計", -1, 0)) == log, true)
+	equal(t, "the first log", must(w.Log(w.ctx, id, "集計", -1, 1)), "first\n")
+	equal(t, "the newest log is whole", must(w.Log(w.ctx, id, "集計", -1, 0)) == log, true)
 	equal(t, "the output", string(must(w.Output(w.ctx, id, "集計"))), output)
 
 	equal(t, "rejected", must(w.Decide(w.ctx, id, "確認", false, api.Decision{Note: "no"})).State, api.Failed)
