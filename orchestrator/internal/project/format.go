@@ -79,7 +79,7 @@ var (
 		return err
 	})
 	sizeForm   = yamldoc.Int(1, workflow.MaxPoolSize)
-	offsetForm = yamldoc.Int(-3660, 3660)
+	offsetForm = yamldoc.Int(-workflow.MaxDateOffset, workflow.MaxDateOffset)
 
 	durationSchema = schema{"anyOf": []schema{{"type": "string", "pattern": "^" + durationPattern + "$"}, {"const": 0}}}
 	durationForm   = yamldoc.Parsed("a duration", durationSchema, parseDuration)

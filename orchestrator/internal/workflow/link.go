@@ -40,6 +40,9 @@ func (w *Workflow) linkTimes() (err error) {
 	if w.MaxActiveRuns < 0 || w.MaxActiveRuns > MaxPoolSize {
 		return fmt.Errorf("max_active_runs must be from 1 to %d", MaxPoolSize)
 	}
+	if w.DateOffset < -MaxDateOffset || w.DateOffset > MaxDateOffset {
+		return fmt.Errorf("date_offset must be from %d to %d", -MaxDateOffset, MaxDateOffset)
+	}
 	if w.Schedule != nil {
 		w.slots, err = schedule.Compile(*w.Schedule, w.zone)
 	}

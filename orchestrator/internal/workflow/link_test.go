@@ -43,6 +43,7 @@ func TestLinkRefusesWhatCannotRun(t *testing.T) {
 	for workflows, want := range map[string]string{
 		`null`:                                 "null",
 		`{"name":"a/b"}`:                       "not a name",
+		`{"name":"w","date_offset":3661}`:      "date_offset",
 		`{"name":"w"},{"name":"w"}`:            "two workflows",
 		`{"name":"w","tasks":[null]}`:          "null",
 		`{"name":"w","timezone":"Local"}`:      "not a time zone",

@@ -18,6 +18,8 @@ const (
 	MaxListOutputSize = 8 << 20
 	// MaxPoolSize also bounds max_active_runs and a backfill's parallel.
 	MaxPoolSize = 1_000
+	// MaxDateOffset is in days, either way.
+	MaxDateOffset = 3660
 )
 
 // Project is everything that one apply stores, for one stage.
