@@ -4,13 +4,17 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/junban-run/junban/orchestrator/internal/api"
 	"github.com/junban-run/junban/orchestrator/internal/core"
 	"github.com/junban-run/junban/orchestrator/internal/engine"
+	"github.com/junban-run/junban/orchestrator/internal/project/projecttest"
 	"github.com/junban-run/junban/orchestrator/internal/store"
+	"github.com/junban-run/junban/tasks/builtin"
 )
 
 // rival is another process on the stage's store and clock. Its messages are kept, and never delivered.
@@ -127,4 +131,32 @@ func TestASlowCommitCountsAgainstTheLease(t *testing.T) {
 	if next := get(slow.Claim(t.Context(), dispatch, "slow")); next.Spent != 25*time.Second {
 		t.Fatalf("%v of the lease was spent", next.Spent)
 	}
+}
+
+func TestASlotThatPassesDuringAnApplyRunsOnce(t *testing.T) {
+	s := newStage(t, noon, files{"w": "schedule: '0 13 * * *'\n" + single})
+	s.pass(time.Hour - time.Second)
+	began := s.Now()
+	s.pass(time.Hour)
+	slow := core.New(core.Options{Store: s.Store, Bus: deafBus{}, Now: func() time.Time { return began }})
+	get(slow.Apply(t.Context(), projecttest.Load(t, builtin.Kinds(), files{
+		"workflows/w.yaml": shorthand.Replace("schedule: '0 13,23 * * *'\n" + single),
+	}).Project))
+	s.pass(time.Hour)
+	s.wantStarts("a@2026-02-01")
+}
+
+func TestARunCanEndWhileMoreWaitForItThanOneCommitHolds(t *testing.T) {
+	s := newStage(t, noon, files{"w": "depends_on_past: true\nparams: {text: {default: ''}}\n" + single})
+	s.start("w", day1)
+	var want []string
+	for i := range 70 {
+		ask := api.Start{Date: "2026-01-02", Key: strconv.Itoa(100 + i), Params: map[string]any{"text": strings.Repeat("x", 60_000)}}
+		if _, _, err := s.Start(t.Context(), "w", ask); err != nil {
+			t.Fatal(err)
+		}
+		want = append(want, "2026-01-02."+ask.Key+" success")
+	}
+	s.pass(time.Hour)
+	s.want("runs", s.runs("w")[1:], want...)
 }

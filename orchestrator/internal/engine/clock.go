@@ -17,6 +17,8 @@ type clock struct {
 	// Follows is the listing's Clock that Next was worked out for.
 	Follows string
 	Next    moment
+	// Last is the last slot or deadline that was dealt with. A slow apply may be dated before it.
+	Last moment `cbor:",omitempty"`
 	// Scheduled is false if Next is a deadline.
 	Scheduled bool
 	// Missed is the last date whose deadline passed with no run.
@@ -56,7 +58,7 @@ func (c *clock) sync(tx *Tx) {
 
 func (c *clock) moveAfter(tx *Tx, after moment) {
 	tx.edit(c)
-	c.Next = 0
+	c.Next, after = 0, max(after, c.Last)
 	def := tx.newest(c.Workflow)
 	if def == nil || c.Paused || tx.manifest().Paused {
 		return
@@ -76,6 +78,7 @@ func (c *clock) attend(tx *Tx) {
 			tx.wake(c)
 			return
 		}
+		c.Last = c.Next
 		if def := tx.newest(c.Workflow); c.Scheduled {
 			tx.startSlot(def, c.Next.time())
 		} else {

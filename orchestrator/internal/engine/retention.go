@@ -65,7 +65,9 @@ func (j *janitor) sweepRuns(tx *Tx, cutoff moment) bool {
 	page := list[*run](tx, span)
 	for _, r := range page {
 		if j.Cursor = r.key.ID; r.State.Ended() && r.Ended < cutoff && r.Operation == "" {
-			r.wakeWatchers(tx)
+			if r.wakeWatchers(tx); len(r.Waking) > 0 {
+				continue
+			}
 			tx.remove(r.key)
 			tx.wake(create(tx, store.Key{Group: "trash", ID: r.Nonce}, &trash{Group: r.part("").Group}))
 		}

@@ -54,6 +54,8 @@ type run struct {
 	Before *ending `cbor:",omitempty"`
 	// Watchers are woken when the run, or a task of it that depends on the past, ends.
 	Watchers []store.Key `cbor:",omitempty"`
+	// Waking are the watchers that did not fit into the commit that was to wake them.
+	Waking []store.Key `cbor:",omitempty"`
 
 	TimeoutAt moment `cbor:",omitempty"`
 	// Deadlines up to Checked have been dealt with.
@@ -78,7 +80,7 @@ type ending struct {
 
 func (r *run) id() string { return runID(r.key) }
 func (r *run) weight() int {
-	return len(r.Params) + len(r.Cause.Data) + 2*len(r.Codes) + 20*len(r.After)
+	return len(r.Params) + len(r.Cause.Data) + 2*len(r.Codes) + 20*len(r.After) + 80*(len(r.Watchers)+len(r.Waking))
 }
 func (r *run) plan() plan { return byTimer(earliest(r.TimeoutAt, r.NextDeadline)) }
 
@@ -134,6 +136,7 @@ func (r *run) setCode(tx *Tx, t *workflow.Task, code byte, cause string) {
 }
 
 func (r *run) attend(tx *Tx) {
+	r.wakeSome(tx)
 	r.checkDeadlines(tx)
 	if r.State.Ended() {
 		return
@@ -220,13 +223,22 @@ func (r *run) watch(tx *Tx, watcher record) {
 
 // wakeWatchers forgets them too. One that has to wait on watches again.
 func (r *run) wakeWatchers(tx *Tx) {
-	if len(r.Watchers) == 0 {
-		return
+	r.Waking, r.Watchers = append(r.Waking, r.Watchers...), nil
+	r.wakeSome(tx)
+}
+
+func (r *run) wakeSome(tx *Tx) {
+	for first := true; len(r.Waking) > 0; first = false {
+		if !first && tx.Full() {
+			tx.wake(r)
+			return
+		}
+		tx.edit(r)
+		some := r.Waking[:min(stride, len(r.Waking))]
+		r.Waking = r.Waking[len(some):]
+		tx.fetch(some...)
+		for _, key := range some {
+			tx.wakeKey(key)
+		}
 	}
-	tx.edit(r)
-	tx.fetch(r.Watchers...)
-	for _, key := range r.Watchers {
-		tx.wakeKey(key)
-	}
-	r.Watchers = nil
 }

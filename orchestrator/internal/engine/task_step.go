@@ -149,7 +149,7 @@ func (tx *Tx) Beat(beat step.Beat) step.Pulse {
 	}
 	if renewed := tx.now.add(step.Lease); beat.Log != "" || renewed > t.Until.add(step.Lease/8) {
 		tx.edit(t)
-		t.Until = renewed
+		t.Until = max(t.Until, renewed)
 	}
 	return step.Pulse{Stop: t.Stop != ""}
 }
