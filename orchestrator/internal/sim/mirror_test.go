@@ -34,7 +34,7 @@ type record struct {
 	State                                     api.State
 	Slot, Reopened, NewStart                  bool
 	Again                                     *struct{}
-	Watchers                                  []store.Key
+	Watchers, Waking                          []store.Key
 
 	Run                       store.Key
 	Name, Phase, Error, Token string
@@ -98,6 +98,7 @@ type mirror struct {
 
 	everRan     map[string]bool
 	aborted     map[string]bool
+	passed      map[string]bool
 	slots       map[string]bool
 	unconfirmed map[attempt]bool
 	// actions counts audit lines by caller, and verdicts the ledger's lines by source.
@@ -108,7 +109,8 @@ type mirror struct {
 func newMirror() mirror {
 	return mirror{
 		records: map[store.Key]*record{}, groups: map[string]map[string]*record{}, runs: map[string]*record{},
-		everRan: map[string]bool{}, aborted: map[string]bool{}, slots: map[string]bool{}, unconfirmed: map[attempt]bool{},
+		everRan: map[string]bool{}, passed: map[string]bool{},
+		aborted: map[string]bool{}, slots: map[string]bool{}, unconfirmed: map[attempt]bool{},
 		actions: map[string]int{}, verdicts: map[string][]api.Verdict{},
 	}
 }

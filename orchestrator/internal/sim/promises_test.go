@@ -24,7 +24,7 @@ func (w *world) check(now *record, before map[store.Key]*record) {
 		w.checkSeat(old, now)
 		w.checkWakeable(now)
 		w.checkLiveTasks(now)
-		for _, watcher := range old.Watchers {
+		for _, watcher := range slices.Concat(old.Watchers, old.Waking) {
 			w.checkWakeable(w.mirror.records[watcher])
 		}
 		w.meddle(runID(now.key))
@@ -141,13 +141,18 @@ func (w *world) checkEnd(id attempt, end *record) {
 	}
 }
 
-// checkClock wants a run for every slot that a schedule's cursor passes.
+// checkClock wants a run for every slot that a schedule's cursor passes, and no slot passed twice.
 func (w *world) checkClock(old, now *record) {
 	if !old.Scheduled || old.Follows != now.Follows || old.Next == 0 || now.Next <= old.Next {
 		return
 	}
-	if slot := slotName(now.Workflow, old.Next); !w.mirror.slots[slot] {
+	slot := slotName(now.Workflow, old.Next)
+	if !w.mirror.slots[slot] {
 		w.breaks(nothingLost, "the slot of %s has no run", slot)
 	}
+	if w.mirror.passed[slot] {
+		w.breaks(actsOnce, "the slot of %s came twice", slot)
+	}
+	w.mirror.passed[slot] = true
 	w.seen["slots"]++
 }

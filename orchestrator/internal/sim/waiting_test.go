@@ -95,11 +95,13 @@ func (w *world) checkAdmission(old, now *record) {
 
 // checkWakeable wants, for a record that waits for a run, that run to know.
 func (w *world) checkWakeable(r *record) {
-	watches := func(run *record) bool { return run != nil && slices.Contains(run.Watchers, r.key) }
+	watches := func(run *record) bool {
+		return run != nil && (slices.Contains(run.Watchers, r.key) && (r.Child == nil || !run.State.Ended()) || slices.Contains(run.Waking, r.key) && run.Woken != 0)
+	}
 	switch {
 	case r == nil || r.Woken != 0:
 	case r.Child != nil && r.Phase == "watching" && r.Until == 0:
-		if child := w.mirror.records[r.Child.Key]; !watches(child) || child.State.Ended() {
+		if !watches(w.mirror.records[r.Child.Key]) {
 			w.breaks(everyRunEnds, "nothing will tell %s of the end of %s", r.key, r.Child.Key)
 		}
 	case r.sort == "run" && !r.State.Ended() && r.Place == nil && !slices.ContainsFunc(r.Codes, isLive):
