@@ -160,3 +160,17 @@ func TestARunCanEndWhileMoreWaitForItThanOneCommitHolds(t *testing.T) {
 	s.pass(time.Hour)
 	s.want("runs", s.runs("w")[1:], want...)
 }
+
+func TestARunThatFailsOutOfTurnGetsNoTurnByARetry(t *testing.T) {
+	s := newStage(t, noon, files{"w": single})
+	s.takes["a"] = 10 * time.Minute
+	s.backfill("w", january(1, 2))
+	s.pass(time.Minute)
+	get(s.Mark(t.Context(), "w.2026-01-02", "a", api.Mark{State: api.Failed}))
+	get(s.Retry(t.Context(), "w.2026-01-02", api.Retry{}))
+	s.pass(time.Hour)
+	s.want("runs", s.runs("w"), "2026-01-01 success", "2026-01-02 success")
+	if s.peak() != 1 {
+		t.Fatalf("%d at once", s.peak())
+	}
+}

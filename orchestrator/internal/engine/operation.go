@@ -217,7 +217,11 @@ func (r *run) liftHold(tx *Tx) {
 	if i := slices.Index(o.HeldBy, r.id()); i >= 0 {
 		tx.edit(o)
 		o.HeldBy = slices.Delete(o.HeldBy, i, i+1)
-		load[*gate](tx, operationGate(r.Operation, r.Workflow)).setFailed(tx, r.key, false)
+		lane := load[*gate](tx, operationGate(r.Operation, r.Workflow))
+		// A run that failed before its turn took a slot only to hold the rest.
+		if lane.setFailed(tx, r.key, false); len(lane.Holders) > lane.Limit {
+			r.release(tx, r, lane.key)
+		}
 	}
 }
 
