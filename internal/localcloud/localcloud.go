@@ -163,8 +163,8 @@ func (c *Cloud) apply() error {
 	return nil
 }
 
-// FunctionURL reaches one function directly.
-func (c *Cloud) FunctionURL(function string) string { return c.services[function].url }
+// Requests counts what a function has been sent.
+func (c *Cloud) Requests(function string) int { return int(c.services[function].requests.Load()) }
 
 // Instance gives one of a function's processes, waiting until there is one. If it is ended, another starts.
 func (c *Cloud) Instance(function string) *process.Process {

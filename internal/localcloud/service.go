@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/junban-run/junban/internal/process"
@@ -22,6 +23,7 @@ var transport = &http.Transport{MaxIdleConnsPerHost: 80}
 // is replaced.
 type service struct {
 	name, url string
+	requests  atomic.Int64
 
 	mutex sync.Mutex
 	ready []instance
@@ -34,6 +36,7 @@ type instance struct {
 }
 
 func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.requests.Add(1)
 	next, found := s.pick()
 	for ; !found; next, found = s.pick() {
 		if !pause(r.Context(), 20*time.Millisecond) {

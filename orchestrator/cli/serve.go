@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"github.com/junban-run/junban/orchestrator/internal/display"
 	"github.com/junban-run/junban/orchestrator/internal/embedded"
 	"github.com/junban-run/junban/orchestrator/internal/engine"
+	"github.com/junban-run/junban/orchestrator/internal/logging"
 	"github.com/junban-run/junban/orchestrator/internal/project"
 	"github.com/junban-run/junban/orchestrator/internal/reload"
 )
@@ -54,8 +56,17 @@ func (a *app) serve(ctx context.Context, path string, flags serveFlags) (err err
 		return err
 	}
 	data, screen := cmp.Or(flags.data, filepath.Join(loaded.Root, ".junban")), a.progressScreen()
+	log := slog.New(slog.DiscardHandler)
+	if a.json {
+		log = logging.New(a.stdout, loaded.Stage.Project)
+	}
+	stopTelemetry, err := a.startTelemetry(ctx, "junban")
+	if err != nil {
+		return err
+	}
+	defer stopTelemetry()
 	ends := make(chan engine.Change, 1024)
-	s, err := a.openSite(flags.address, flags.url, embedded.Options{Data: data, Dir: loaded.Root, Observe: runEnds(ends)})
+	s, err := a.openSite(flags.address, flags.url, embedded.Options{Data: data, Dir: loaded.Root, Observe: runEnds(ends, logging.Changes(log))})
 	if err != nil {
 		return err
 	}
@@ -87,9 +98,10 @@ func (a *app) serve(ctx context.Context, path string, flags serveFlags) (err err
 	}
 }
 
-// runEnds passes on the ends of runs, and drops them rather than hold up a commit.
-func runEnds(ends chan<- engine.Change) func([]engine.Change) {
+// runEnds records changes, and passes on the ends of runs, which it drops rather than hold up a commit.
+func runEnds(ends chan<- engine.Change, record func([]engine.Change)) func([]engine.Change) {
 	return func(changes []engine.Change) {
+		record(changes)
 		for _, change := range changes {
 			if change.Task == "" && change.State.Ended() {
 				select {

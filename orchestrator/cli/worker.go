@@ -56,6 +56,11 @@ func (r *remote) work(ctx context.Context, queue string, concurrency int) error 
 	if err != nil {
 		return err
 	}
+	stopTelemetry, err := r.startTelemetry(ctx, "junban-worker")
+	if err != nil {
+		return err
+	}
+	defer stopTelemetry()
 	var saying sync.Mutex
 	say := func(format string, args ...any) {
 		saying.Lock()

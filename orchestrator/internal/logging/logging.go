@@ -55,6 +55,9 @@ func Changes(log *slog.Logger) func([]engine.Change) {
 	return func(changes []engine.Change) {
 		for _, change := range changes {
 			telemetry.Entered(change.Workflow, change.Task, string(change.State))
+			if !log.Enabled(context.Background(), slog.LevelError) {
+				continue
+			}
 			level, subject := slog.LevelInfo, "run "+change.Run
 			attrs := []slog.Attr{slog.String("workflow", change.Workflow), slog.String("run", change.Run), slog.String("state", string(change.State))}
 			if change.Task != "" {

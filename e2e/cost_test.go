@@ -1,0 +1,94 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/junban-run/junban/internal/fakes"
+	"github.com/junban-run/junban/internal/localcloud"
+)
+
+// writeGraph adds a workflow of http tasks, each of which needs the one before if they are chained.
+func writeGraph(t *testing.T, project, name string, size int, chained bool) {
+	text := "tasks:\n"
+	for i := range size {
+		text += fmt.Sprintf("  t%d:\n    http: {url: '${{ vars.service }}/call'}\n", i)
+		if chained && i > 0 {
+			text += fmt.Sprintf("    needs: t%d\n", i-1)
+		}
+	}
+	check(t, os.WriteFile(filepath.Join(project, "workflows", name+".yaml"), []byte(text), 0o600))
+}
+
+// It runs by itself, since a task that a busy machine holds up for ten seconds also pays for a beat.
+func TestCloudCost(t *testing.T) {
+	slow(t)
+	s, m := newService(t), newMeter(t)
+	project := s.project("jobs")
+	writeGraph(t, project, "one", 1, true)
+	writeGraph(t, project, "chain", 40, true)
+	writeGraph(t, project, "wide", 40, false)
+	d := cloud(t, project, localcloud.Config{Environment: []string{m.variable}})
+	measure := func(act func()) Usage {
+		total := func() Usage {
+			return m.add(Usage{}).plus(1, Usage{Messages: d.cloud.Requests(localcloud.Orchestrator) + d.cloud.Requests(localcloud.Runner)})
+		}
+		before := total()
+		act()
+		return total().plus(-1, before)
+	}
+	// Watching the log costs nothing, unlike asking the API.
+	run := func(workflow string) Usage {
+		return measure(func() {
+			id := d.start(workflow, "")
+			await(t, "the end of "+id, func() bool { return strings.Contains(d.logged(), `"run `+id+`: success"`) })
+		})
+	}
+
+	t.Logf("a run of one task on cold instances: %+v", run("one"))
+	t.Logf("a run of one task: %+v", run("one"))
+	for _, workflow := range []string{"chain", "wide"} {
+		used := run(workflow)
+		t.Logf("a run of 40 tasks, %s, on cold instances: %+v", workflow, used)
+		if spare := (Usage{}).plus(40, Usage{Messages: 2, Commits: 3, Writes: 6, Reads: 6}).plus(-1, used); min(spare.Messages, spare.Commits, spare.Writes, spare.Reads) < 0 {
+			t.Errorf("%s is over the budget of its tasks: %+v", workflow, spare)
+		}
+	}
+
+	jobs := map[int]Usage{}
+	for _, polls := range []int{1, 2, 3} {
+		s.AutoFinish(fakes.Succeeded, polls)
+		jobs[polls] = run("job")
+	}
+	t.Logf("one more poll: %+v", jobs[3].plus(-1, jobs[2]))
+
+	d.post("/tick", "")
+	idle := measure(func() { d.post("/tick", "") })
+	t.Logf("an idle tick: %+v", idle)
+	if idle.Reads < 1 || idle.Reads > 3 || idle.Commits > 0 {
+		t.Errorf("an idle tick costs %+v", idle)
+	}
+}
+
+func TestAnOutageOfTheStoreIsNamedAndOutlived(t *testing.T) {
+	t.Parallel()
+	s, m := newService(t), newMeter(t)
+	d := cloud(t, s.project("pipeline"), localcloud.Config{Environment: []string{m.variable}})
+	arrived, release := s.holdOnce("/ping")
+	id := d.start("ping", "")
+	arrived()
+
+	m.down.Store(true)
+	release()
+	status, answer := send(http.MethodPost, d.url+"/v1/workflows/ping/runs", "")
+	same(t, "status", http.StatusServiceUnavailable, status)
+	contains(t, answer, "Firestore")
+	m.down.Store(false)
+
+	d.finish(id, "success")
+	same(t, "runs, and calls", []int{1, 1}, []int{len(d.runs("ping")), len(s.called("/"))})
+}

@@ -1,0 +1,3 @@
+tasks:
+  load:
+    http: {url: "${{ vars.service }}/daily/${{ date }}"}

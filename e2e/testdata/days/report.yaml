@@ -1,0 +1,5 @@
+triggers:
+  - workflow: daily
+tasks:
+  send:
+    http: {url: "${{ vars.service }}/report/${{ date }}"}

@@ -1,0 +1,4 @@
+tasks:
+  work:
+    timeout: 3s
+    job: {url: "${{ vars.service }}/jobs"}

@@ -1,0 +1,6 @@
+tasks:
+  work:
+    job: {url: "${{ vars.service }}/jobs"}
+  after:
+    needs: work
+    http: {url: "${{ vars.service }}/after"}

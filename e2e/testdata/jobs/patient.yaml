@@ -1,0 +1,4 @@
+tasks:
+  work:
+    poll: 1h
+    job: {url: "${{ vars.service }}/jobs"}

@@ -1,0 +1,4 @@
+schedule: "* * * * *"
+tasks:
+  ping:
+    http: {url: "${{ vars.service }}/ping/${{ run.id }}"}
