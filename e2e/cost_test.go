@@ -50,21 +50,24 @@ func TestCloudCost(t *testing.T) {
 	}
 
 	t.Logf("a run of one task on cold instances: %+v", run("one"))
-	t.Logf("a run of one task: %+v", run("one"))
+	one := run("one")
+	t.Logf("a run of one task: %+v", one)
+	// The run of one task pays for starting a run, and each of the other 39 has its own budget.
+	budget := one.plus(39, Usage{Messages: 2, Commits: 3, Writes: 6, Reads: 6})
 	for _, workflow := range []string{"chain", "wide"} {
 		used := run(workflow)
 		t.Logf("a run of 40 tasks, %s, on cold instances: %+v", workflow, used)
-		if spare := (Usage{}).plus(40, Usage{Messages: 2, Commits: 3, Writes: 6, Reads: 6}).plus(-1, used); min(spare.Messages, spare.Commits, spare.Writes, spare.Reads) < 0 {
+		if spare := budget.plus(-1, used); min(spare.Messages, spare.Commits, spare.Writes, spare.Reads) < 0 {
 			t.Errorf("%s is over the budget of its tasks: %+v", workflow, spare)
 		}
 	}
 
-	jobs := map[int]Usage{}
-	for _, polls := range []int{1, 2, 3} {
-		s.AutoFinish(fakes.Succeeded, polls)
-		jobs[polls] = run("job")
+	polled := func(times int) Usage {
+		s.AutoFinish(fakes.Succeeded, times)
+		return run("job")
 	}
-	t.Logf("one more poll: %+v", jobs[3].plus(-1, jobs[2]))
+	t.Logf("a run of a job with one poll and a call, on cold instances: %+v", polled(1))
+	t.Logf("one more poll: %+v", polled(3).plus(-1, polled(2)))
 
 	d.post("/tick", "")
 	idle := measure(func() { d.post("/tick", "") })

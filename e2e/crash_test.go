@@ -47,9 +47,10 @@ func TestKillsUnderLoadLoseAndDoubleNothing(t *testing.T) {
 		})
 		random := rand.New(rand.NewPCG(1, 2))
 		for turn := range kills {
-			// Each kill comes while calls are being made.
-			before := len(s.called("/")) + random.IntN(12)
-			await(t, "more calls", func() bool { return len(s.called("/")) > before })
+			// Each kill follows new work, and meets it at another stage.
+			before := len(s.attempted("/"))
+			await(t, "a new call", func() bool { return len(s.attempted("/")) > before })
+			time.Sleep(time.Duration(random.IntN(400)) * time.Millisecond)
 			kill(turn)
 		}
 		close(enough)
