@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/signal"
 	"strings"
 	"syscall"
 	"time"
@@ -70,6 +71,7 @@ func (a *app) openSite(address, publicURL string, options embedded.Options) (*si
 
 // serve picks up unfinished work and starts answering. The channel says why it stopped.
 func (s *site) serve() <-chan error {
+	outliveReader()
 	s.Resume()
 	stopped := make(chan error, 1)
 	go func() { stopped <- s.http.Serve(s.listener) }()
@@ -88,3 +90,7 @@ func (s *site) close() error {
 	_ = s.listener.Close()
 	return s.Close()
 }
+
+// outliveReader keeps a process at its work when the reader of its output goes away. Ignoring the signal instead
+// would be inherited by scripts.
+func outliveReader() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }

@@ -46,7 +46,7 @@ func (r *remote) printLog(ctx context.Context, id, name string, item, number int
 	if err != nil {
 		return err
 	}
-	if _, err := follow.Attempt(task, number); err != nil && (number != 0 || !following) {
+	if _, err := follow.Attempt(task, number); err != nil && number != 0 {
 		return usage(err)
 	}
 	if following {

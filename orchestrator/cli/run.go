@@ -95,12 +95,7 @@ func (a *app) run(ctx context.Context, path string, flags runFlags) (err error) 
 	case err == nil:
 		err = awaitNotifications(untilSignal, process.Core, screen)
 	case err != nil && untilSignal.Err() != nil && flags.data != "":
-		screen.Say("Stopped. Outside jobs go on; the same command resumes %s from %s.", id, flags.data)
-		for _, t := range w.Tasks {
-			if t.FailOnLost && t.Queue == "" && run.Tasks[t.Name].State == api.Running {
-				screen.Say("%s is cut short. Its on_lost is fail, so it goes again only if it has a retry left.", t.Name)
-			}
-		}
+		sayHowToResume(screen, w, run, flags.data)
 		err = nil
 	case err != nil && untilSignal.Err() != nil:
 		screen.Say("Cancelling the run and its outside jobs. Ctrl-C again leaves at once.")
@@ -156,6 +151,15 @@ func startOrResume(ctx context.Context, c *core.Core, w *workflow.Workflow, ask 
 		screen.Say("%s has already ended, so nothing runs. To run it again, leave out --data, or serve that folder and clear the run.", run.ID)
 	}
 	return run.ID, nil
+}
+
+func sayHowToResume(screen *display.Screen, w *workflow.Workflow, run api.Run, data string) {
+	screen.Say("Stopped. Outside jobs go on, and the same command resumes %s from %s.", run.ID, data)
+	for _, t := range w.Tasks {
+		if t.FailOnLost && t.Queue == "" && run.Tasks[t.Name].State == api.Running {
+			screen.Say("But %s is cut short and its on_lost is fail, so without a retry left it fails the run.", t.Name)
+		}
+	}
 }
 
 // awaitNotifications gives each notification its first try before the process ends.

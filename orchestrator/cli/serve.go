@@ -86,15 +86,16 @@ func (a *app) serve(ctx context.Context, path string, flags serveFlags) (err err
 		screen.Say("The stage is paused in junban.yaml, so nothing starts by itself.")
 	}
 	go reload.Watch(untilSignal, loaded, loadedAt, a.reloader(untilSignal, s, path))
-	for {
-		select {
-		case end := <-ends:
+	go func() {
+		for end := range ends {
 			screen.Say("%s %s: %s", display.Moment(end.Time), end.Run, end.State)
-		case err := <-stopped:
-			return err
-		case <-untilSignal.Done():
-			return nil
 		}
+	}()
+	select {
+	case err := <-stopped:
+		return err
+	case <-untilSignal.Done():
+		return nil
 	}
 }
 

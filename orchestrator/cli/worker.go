@@ -70,6 +70,7 @@ func (r *remote) work(ctx context.Context, queue string, concurrency int) error 
 	ctx, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	claiming, stopClaiming := context.WithCancel(ctx)
+	outliveReader()
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
@@ -95,4 +96,11 @@ type remoteQueue struct {
 
 func (q remoteQueue) Claim(ctx context.Context) (*step.Step, error) {
 	return q.Client.Claim(ctx, q.queue, q.worker, api.MaxClaimWait*time.Second)
+}
+
+// Beat gives up on a silent connection while there is still time to renew the claim over another.
+func (q remoteQueue) Beat(ctx context.Context, beat step.Beat) (step.Pulse, error) {
+	ctx, cancel := context.WithTimeout(ctx, step.Lease/4)
+	defer cancel()
+	return q.Client.Beat(ctx, beat)
 }

@@ -34,13 +34,13 @@ func NewScreen(out io.Writer) *Screen {
 // Live means that Draw works.
 func (s *Screen) Live() bool { return s.terminal != nil }
 
-// Height is how many lines Draw can take.
+// Height is how many lines Draw can take. The top row is spared, since erasing from there fills tmux's history.
 func (s *Screen) Height() int {
 	_, height, err := term.GetSize(int(s.terminal.Fd()))
 	if err != nil || height == 0 {
 		height = 24
 	}
-	return max(1, height-1)
+	return max(2, height-2)
 }
 
 // Draw replaces what it last drew. Long lines are cut at the edge, so that each takes one row.
