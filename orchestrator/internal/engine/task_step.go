@@ -150,6 +150,10 @@ func (tx *Tx) Beat(beat step.Beat) step.Pulse {
 	if renewed := tx.now.add(step.Lease); beat.Log != "" || renewed > t.Until.add(step.Lease/8) {
 		tx.edit(t)
 		t.Until = max(t.Until, renewed)
+		if t.Queue != "" {
+			// A worker with no room asks for no work, and is still there.
+			tx.notePresence(Claimant{Owner: t.Owner, Queue: t.Queue})
+		}
 	}
 	return step.Pulse{Stop: t.Stop != ""}
 }
