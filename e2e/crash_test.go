@@ -20,24 +20,26 @@ func TestKillsUnderLoadLoseAndDoubleNothing(t *testing.T) {
 		s.delay = 100 * time.Millisecond
 		d := deploy(t, s.project("load"), usual)
 		s.AutoFinish(fakes.Succeeded, 2)
-		kills, soakKills, pace, kill := 5, 100, 20*time.Millisecond, func(int) { d.kill() }
+		kills, soakKills, pace, kill := 5, 100, 40*time.Millisecond, func(int) { d.kill() }
 		if d.cloud != nil {
-			kills, soakKills, pace = 3, 20, 200*time.Millisecond
+			kills, soakKills, pace = 3, 20, 300*time.Millisecond
 			kill = func(turn int) { d.cloud.Instance(functions[turn%len(functions)]).Kill() }
 		}
 		if os.Getenv("JUNBAN_SOAK") != "" {
 			kills = soakKills
 		}
 
-		var acknowledged []string
+		var acknowledged sync.Map
 		var load sync.WaitGroup
 		enough := make(chan struct{})
 		load.Go(func() {
 			for i := 0; ; i++ {
-				key := fmt.Sprint("k", i)
-				if status, _ := send(http.MethodPost, d.url+"/v1/workflows/load/runs", `{"key": "`+key+`"}`); status/100 == 2 {
-					acknowledged = append(acknowledged, key)
-				}
+				load.Go(func() {
+					key := fmt.Sprint("k", i)
+					if status, _ := send(http.MethodPost, d.url+"/v1/workflows/load/runs", `{"key": "`+key+`"}`); status/100 == 2 {
+						acknowledged.Store(key, true)
+					}
+				})
 				select {
 				case <-enough:
 					return
@@ -64,8 +66,9 @@ func TestKillsUnderLoadLoseAndDoubleNothing(t *testing.T) {
 			keys = append(keys, run.Key)
 			wantCalls = append(wantCalls, "/first/"+run.Key, "/each/"+run.Key+"/a", "/each/"+run.Key+"/b", "/last/"+run.Key)
 		}
-		for _, key := range acknowledged {
-			if !slices.Contains(keys, key) {
+		promised := 0
+		for key := range acknowledged.Range {
+			if promised++; !slices.Contains(keys, key.(string)) {
 				t.Errorf("run %s was acknowledged, and is lost", key)
 			}
 		}
@@ -74,8 +77,11 @@ func TestKillsUnderLoadLoseAndDoubleNothing(t *testing.T) {
 		}
 		same(t, "jobs", sorted(keys), sorted(jobs))
 		same(t, "calls with a key of their own", sorted(wantCalls), sorted(s.attempted("/")))
+		if promised == 0 {
+			t.Error("no run was acknowledged")
+		}
 		t.Logf("%d kills: %d runs, of which %d were acknowledged, and %d jobs; %d of %d calls were repeats under the same key",
-			kills, len(keys), len(acknowledged), len(jobs), len(s.called("/"))-len(wantCalls), len(s.called("/")))
+			kills, len(keys), promised, len(jobs), len(s.called("/"))-len(wantCalls), len(s.called("/")))
 	})
 }
 

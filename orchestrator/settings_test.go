@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/junban-run/junban/internal/emulator"
+	"github.com/junban-run/junban/internal/fakes/google"
 	"github.com/junban-run/junban/internal/identity"
 )
 
@@ -116,5 +117,15 @@ func TestSettingsMayBeTypedLoosely(t *testing.T) {
 	s, err := readSettings(adminFunction, least.with("JUNBAN_URL", " https://example.com/\r\n").with("JUNBAN_WATCHED_BUCKETS", "a, b,\n").get)
 	if err != nil || s.consoleURL != "https://example.com" || !slices.Equal(s.buckets, []string{"a", "b"}) {
 		t.Errorf("got %+v, %v", s, err)
+	}
+}
+
+func TestSecretsComeFromSecretManagerExceptOnTheEmulators(t *testing.T) {
+	google.Start(t).Secrets.Set("slack", "stored")
+	t.Setenv("JUNBAN_SECRET_SLACK", "local")
+	for want, s := range map[string]settings{"stored": {project: "acme"}, "local": {project: "acme", emulated: true}} {
+		if got, err := s.secret(t.Context(), "", "slack"); got != want || err != nil {
+			t.Errorf("got %q, %v; want %q", got, err, want)
+		}
 	}
 }
