@@ -69,6 +69,7 @@ func (a *app) commands() []group {
 			a.rejectCommand(),
 		}},
 		{"Look after a deployment", []*cobra.Command{
+			a.doctorCommand(),
 			a.exportCommand(),
 			a.restoreCommand(),
 		}},

@@ -84,6 +84,7 @@ func (h *Head) plan() plan  { return plan{} }
 var recordTypes = []record{
 	&catalog{}, &blob{}, &clock{}, &run{}, &task{}, &pastAttempt{}, &itemPage{}, &gate{}, &waiter{}, &operation{},
 	&member{}, &gathering{}, &seen{}, &event{}, &action{}, &offer{}, &presence{}, &janitor{}, &trash{}, &trouble{},
+	&probe{},
 }
 
 var (

@@ -48,6 +48,9 @@ func (t *task) announcement() Message {
 
 // Claim takes the step that a runner's message is about. It gives nil if there is none, as for a repeated message.
 func (tx *Tx) Claim(message Message, by Claimant) *step.Step {
+	if p := load[*probe](tx, parseRecordName(message.Record)); p != nil {
+		p.arrive(tx, Runner)
+	}
 	t := load[*task](tx, parseRecordName(message.Record))
 	if t == nil {
 		return nil

@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/junban-run/junban/orchestrator/internal/display"
+	"github.com/junban-run/junban/orchestrator/internal/doctor"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	var timeout time.Duration
+	command := &cobra.Command{
+		Use:   "doctor",
+		Short: "Send a probe through a deployment, and name what is missing",
+		Long: "The probe takes the ways that a task takes: the store, the orchestrator, the runner, both timers and the tick.\n" +
+			"It starts no run and leaves the applied workflows alone. The tick can take a minute to come.",
+		Args: arguments(0, 0),
+	}
+	command.Flags().DurationVar(&timeout, "timeout", 90*time.Second, "how long to wait for the probe")
+	return a.calling(command, func(ctx context.Context, r *remote, _ []string) error {
+		if timeout <= 0 || timeout > doctor.MaxWait {
+			return usagef("--timeout must be above 0 and at most %s", doctor.MaxWait)
+		}
+		report, err := doctor.Examine(ctx, r.Client, timeout, func(check doctor.Check) {
+			if check.OK {
+				r.screen.Say("ok       %s", check.Finding)
+				return
+			}
+			r.screen.Say("MISSING  %s\n         %s", display.Line(check.Finding), check.Advice)
+		})
+		if err != nil {
+			return err
+		}
+		if err := r.answer(report, func() {}); err != nil || report.OK {
+			return err
+		}
+		return errFailed
+	})
+}

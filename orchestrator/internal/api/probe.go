@@ -1,0 +1,37 @@
+package api
+
+// LegName is one of the ways that a probe takes.
+type LegName string
+
+// The legs.
+const (
+	LegOrchestrator      LegName = "orchestrator"
+	LegRunner            LegName = "runner"
+	LegLoop              LegName = "loop"
+	LegOrchestratorTimer LegName = "orchestrator_timer"
+	LegRunnerTimer       LegName = "runner_timer"
+	LegTick              LegName = "tick"
+)
+
+// Legs lists the legs of every probe, in order.
+func Legs() []LegName {
+	return []LegName{LegOrchestrator, LegRunner, LegLoop, LegOrchestratorTimer, LegRunnerTimer, LegTick}
+}
+
+// Probe is a check of a deployment's messages, timers and tick.
+type Probe struct {
+	ID   string `json:"id"`
+	Legs []Leg  `json:"legs"`
+}
+
+// Leg is how far a probe has come on one of its ways.
+type Leg struct {
+	Name    LegName `json:"name"`
+	Arrived bool    `json:"arrived"`
+	// Milliseconds is how long after it was due the leg arrived. For the loop, it is the mean time of one hop.
+	Milliseconds float64 `json:"milliseconds"`
+	// Awaits names the function that the loop has not reached.
+	Awaits string `json:"awaits,omitempty"`
+	// Error says why the leg could not be sent. Only the answer that starts the probe has it.
+	Error string `json:"error,omitempty"`
+}
