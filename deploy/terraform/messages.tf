@@ -13,7 +13,7 @@ locals {
     },
     {
       for topic in local.user_topics : "topic-${substr(basename(topic), 0, 200)}-${substr(sha256(topic), 0, 6)}" =>
-      { topic = topic, to = "orchestrator", path = "/events/pubsub?topic=${urlencode(basename(topic))}", attempts = 100 }
+      { topic = topic, to = "orchestrator", path = "/events/pubsub?topic=${urlencode(topic)}", attempts = 100 }
     },
   )
 }

@@ -112,6 +112,12 @@ run "everything" {
     error_message = "A topic that is named in two ways gets one subscription."
   }
   assert {
+    condition = anytrue([for subscription in google_pubsub_subscription.push :
+      endswith(subscription.push_config[0].push_endpoint, "/events/pubsub?topic=projects%2Fpartner%2Ftopics%2Fa%2Bb")
+    ])
+    error_message = "A push names its topic in full, since two projects may each have one of that name."
+  }
+  assert {
     condition = alltrue([for subscription in concat(values(google_pubsub_subscription.push), [google_pubsub_subscription.dead_letters]) :
       subscription.expiration_policy[0].ttl == ""
     ])
