@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/junban-run/junban/orchestrator/internal/display"
 	"github.com/junban-run/junban/orchestrator/internal/doctor"
 )
 
@@ -29,7 +28,8 @@ func (a *app) doctorCommand() *cobra.Command {
 				r.screen.Say("ok       %s", check.Finding)
 				return
 			}
-			r.screen.Say("MISSING  %s\n         %s", display.Line(check.Finding), check.Advice)
+			r.screen.Say("MISSING  %s", check.Finding)
+			r.screen.Say("         %s", check.Advice)
 		})
 		if err != nil {
 			return err

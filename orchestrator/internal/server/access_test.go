@@ -57,6 +57,8 @@ var access = map[string]string{
 	"GET /v1/events":                          readers,
 	"GET /v1/audit":                           readers,
 	"GET /v1/troubles":                        readers,
+	"POST /v1/probes":                         writers,
+	"GET /v1/probes/{id}":                     readers,
 	"GET /v1/openapi.json":                    readers,
 	"POST /v1/queues/{queue}/claim":           "builder",
 	"POST /v1/claims/beat":                    "builder tester",

@@ -98,6 +98,10 @@ func (s *server) overviewRoutes() []route {
 			func(tx *engine.Tx, _ *call) api.Troubles {
 				return api.Troubles{Troubles: append([]api.Trouble{}, tx.Troubles()...)}
 			}),
+		post("/v1/probes", identity.Operator, "Send a probe through the messages, the timers and the tick",
+			func(c *call, _ nothing) (api.Probe, error) { return s.Core.StartProbe(c.Context()) }),
+		view(s, "/v1/probes/{id}", "Show how far a probe has come",
+			func(tx *engine.Tx, c *call) api.Probe { return tx.Probe(c.id()) }),
 		get("/v1/openapi.json", identity.Viewer, "Describe this API",
 			func(*call) (json.RawMessage, error) { return openAPI, nil }),
 	}

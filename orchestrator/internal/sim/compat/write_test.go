@@ -117,6 +117,7 @@ func writeScenario(t *testing.T, records store.Store) *outside {
 	must(records.Commit(ctx, must(core.Read(ctx, dying, func(tx *engine.Tx) []store.Write {
 		tx.Overdue(store.Key{Group: "project", ID: "janitor"})
 		tx.Postpone(troubled, errors.New("it crashed its handler"))
+		tx.StartProbe("unanswered")
 		return tx.Result().Writes
 	}))))
 	wantEverything(t, records)
