@@ -53,7 +53,7 @@ locals {
       JUNBAN_WORKERS  = join(",", [for worker in local.workers : "${worker.queue}=${worker.member}"])
     })
     console = merge(local.admin_settings, {
-      JUNBAN_AUDIENCE     = local.url.console
+      JUNBAN_AUDIENCE     = local.console_url
       JUNBAN_IAP_AUDIENCE = "/projects/${local.number}/locations/${var.region}/services/${local.name}-console"
     })
   }
