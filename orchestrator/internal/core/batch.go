@@ -16,6 +16,8 @@ type operation struct {
 
 	err  error
 	over bool
+	// doubt is the error of a commit that held the work and may have landed.
+	doubt error
 	// turn is signalled once: when the operation is over, or when its caller is to lead the lane.
 	turn chan struct{}
 }

@@ -52,6 +52,11 @@ func (c *Core) commit(batch []*operation) []*operation {
 		case !errors.Is(err, store.ErrConflict) && doubts < maxDoubts:
 			// The commit may have landed. Deciding again finds that out, and its messages can do no harm.
 			doubts++
+			for _, op := range try.taken {
+				if op.err == nil {
+					op.doubt = err
+				}
+			}
 			doubtful = append(doubtful, try.result.Messages...)
 			c.options.Pause(100 * time.Millisecond)
 		default:
@@ -90,6 +95,10 @@ retry:
 					continue retry
 				}
 			}
+			if err != nil && op.doubt != nil {
+				// A refusal would promise that nothing was changed.
+				err = unavailable(op.doubt)
+			}
 			if spoiled {
 				op.err, op.over = err, true
 				continue retry
@@ -124,7 +133,7 @@ func (c *Core) publish(ctx context.Context, try attempt, doubtful []engine.Messa
 	if len(try.steps) > 0 {
 		c.options.Executor.Run(try.steps)
 	}
-	if messages := append(doubtful, try.result.Messages...); len(messages) > 0 {
+	if messages := slices.Concat(doubtful, try.result.Messages); len(messages) > 0 {
 		if err := c.options.Bus.Send(ctx, messages); err != nil {
 			c.options.Log.WarnContext(ctx, "a message could not be sent, so the tick will do its work", "error", err)
 		}

@@ -174,3 +174,14 @@ func TestARunThatFailsOutOfTurnGetsNoTurnByARetry(t *testing.T) {
 		t.Fatalf("%d at once", s.peak())
 	}
 }
+
+func TestARequestThatMayHaveActedIsNeverRefused(t *testing.T) {
+	s := newStage(t, noon, files{"w": single})
+	doubtful := s.beside(core.ByRun, func(land func() error) error {
+		defer s.apply(files{"other": single})
+		return errors.Join(land(), errors.New("the connection was lost"))
+	})
+	s.wantRefusal(refusal(doubtful.Backfill(t.Context(), "w", january(1, 1))), http.StatusServiceUnavailable, "the connection was lost")
+	s.pass(time.Hour)
+	s.wantStarts("a@" + day1)
+}
