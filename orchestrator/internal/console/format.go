@@ -20,6 +20,9 @@ import (
 // maxShownValue bounds a value on a page. An output past it links to the API.
 const maxShownValue = 64 << 10
 
+// shortValue is the most JSON that stays on one line.
+const shortValue = 48
+
 // taskStates are in the order in which they matter to an operator.
 var taskStates = []api.State{
 	api.Failed, api.Retrying, api.Running, api.Waiting, api.Queued, api.UpstreamFailed, api.Cancelled, api.Pending, api.Success, api.Skipped,
@@ -110,9 +113,18 @@ func fields(object any) []field {
 	}
 	var listed []field
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		text, isText := values[name].(string)
-		if !isText {
-			text = indented(json.RawMessage(jsonvalue.Text(values[name])))
+		text := jsonvalue.Text(values[name])
+		switch value := values[name].(type) {
+		case map[string]any:
+			text = indented(json.RawMessage(text))
+		case []any:
+			if len(text) > shortValue {
+				lines := make([]string, len(value))
+				for i, element := range value {
+					lines[i] = "- " + jsonvalue.Text(element)
+				}
+				text = cut(strings.Join(lines, "\n"))
+			}
 		}
 		listed = append(listed, field{name, text})
 	}
@@ -122,7 +134,7 @@ func fields(object any) []field {
 // indented lays out JSON that is too long for a line.
 func indented(raw json.RawMessage) string {
 	var text bytes.Buffer
-	if len(raw) <= 48 || len(raw) > maxShownValue || json.Indent(&text, raw, "", "  ") != nil {
+	if len(raw) <= shortValue || len(raw) > maxShownValue || json.Indent(&text, raw, "", "  ") != nil {
 		return cut(string(raw))
 	}
 	return text.String()

@@ -19,7 +19,7 @@ func taskGraph(def *workflow.Workflow, states map[string]api.Task, selected stri
 	for i, t := range def.Tasks {
 		n := &node{Name: t.Name, Title: t.Name + " (" + t.Kind + ")", State: states[t.Name].State, Selected: t.Name == selected}
 		if n.Join = t.Kind == workflow.KindBlock; n.Join {
-			n.Title = "The end of block " + t.Name
+			n.Name, n.Title = t.Name+" done", "The end of block "+t.Name
 		} else {
 			n.Link = link(t.Name)
 		}
@@ -38,7 +38,13 @@ func taskGraph(def *workflow.Workflow, states map[string]api.Task, selected stri
 			}
 		}
 	}
-	return layOutAround(nodes, focus)
+	var drawn []*node
+	for i, t := range def.Tasks {
+		if !nodes[i].Join || len(t.Downstream) > 0 || nodes[i] == focus {
+			drawn = append(drawn, nodes[i])
+		}
+	}
+	return layOutAround(drawn, focus)
 }
 
 // followedInBlock tasks need no edge to the end of their block, since a later member has one.

@@ -41,10 +41,10 @@ func (c *console) grid(tx *engine.Tx, r *http.Request) (page, error) {
 		return page{}, err
 	}
 	rows, reads := gridRows(tx, h)
-	cell := min(max(1170/len(h.Columns), 13), 26)
+	cell := min(max(1170/len(h.Columns), 13), 32)
 	shown := page{Template: "grid", Title: h.Name, Section: "workflows", Body: gridPage{
 		history: h, Cell: cell, Width: cell * len(h.Columns), Height: rowHeight * len(rows),
-		Months: monthLabels(h.Columns, cell, 60/cell+1), Paths: statePaths(rows, cell), Heads: columnHeads(h, cell), Names: rowNames(rows),
+		Months: monthLabels(h.Columns, cell), Paths: statePaths(rows, cell), Heads: columnHeads(h, cell), Names: rowNames(rows),
 	}}
 	if h.live() {
 		shown.Refresh = refreshAfter(reads + len(h.Runs))
@@ -127,7 +127,8 @@ func columnHeads(h history, cell int) template.HTML {
 			title += ", late"
 			m.add(`<text class="late-mark" x="`, middle, `" y="27">!</text>`)
 		}
-		if x == 0 || h.Columns[x-1].Date != col.Date {
+		crowded := cell < 16 && len(h.Columns) < 2*h.Days && (col.Day.Day()%2 == 0 || col.Day.Day() == 31)
+		if !crowded && (x == 0 || h.Columns[x-1].Date != col.Date) {
 			m.add(`<text x="`, middle, `" y="56">`, strconv.Itoa(col.Day.Day()), `</text>`)
 		}
 		m.add(`<rect y="60" width="`, width, `" height="20" fill="url(#cell-`, state, `)"/><title>`, title, `</title></a>`)

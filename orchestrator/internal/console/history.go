@@ -140,12 +140,16 @@ type label struct {
 	Text string
 }
 
-// monthLabels names each month at its first column, if it has room columns to itself.
-func monthLabels(columns []column, width, room int) (labels []label) {
-	for i, col := range columns {
-		starts := i == 0 || columns[i-1].Date[:7] != col.Date[:7]
-		if starts && columns[min(i+room-1, len(columns)-1)].Date[:7] == col.Date[:7] {
-			labels = append(labels, label{strconv.Itoa(i * width), col.Day.Format("Jan 2006")})
+// monthLabels names each month at its first column, as fully as there is room for.
+func monthLabels(columns []column, width int) (labels []label) {
+	for first, end := 0, 0; first < len(columns); first = end {
+		for end < len(columns) && columns[end].Date[:7] == columns[first].Date[:7] {
+			end++
+		}
+		if room := (end - first) * width; room >= 60 {
+			labels = append(labels, label{strconv.Itoa(first * width), columns[first].Day.Format("Jan 2006")})
+		} else if room >= 26 {
+			labels = append(labels, label{strconv.Itoa(first * width), columns[first].Day.Format("Jan")})
 		}
 	}
 	return labels

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"time"
@@ -16,6 +17,7 @@ type listPage struct {
 	Here  address
 	Lines any
 	Next  string
+	// zones has, under the empty name, the first zone that was learnt.
 	zones map[string]*time.Location
 }
 
@@ -29,16 +31,13 @@ func (p *listPage) wanted() api.Page {
 
 func (p *listPage) learnZone(tx *engine.Tx, name string) {
 	if def := tx.Newest(name); def != nil {
-		p.zones[name] = def.Zone()
+		p.zones[name], p.zones[""] = def.Zone(), cmp.Or(p.zones[""], def.Zone())
 	}
 }
 
-// When writes a time in a workflow's zone, or without one, in UTC.
+// When writes a time in a workflow's zone, or without one, in that of the other lines.
 func (p *listPage) When(workflow string, t time.Time) string {
-	if zone := p.zones[workflow]; zone != nil {
-		return when(zone, t)
-	}
-	return when(time.UTC, t)
+	return when(cmp.Or(p.zones[workflow], p.zones[""], time.UTC), t)
 }
 
 // WorkflowOf names the workflow of a run.
