@@ -122,6 +122,10 @@ func TestALivePageKeepsItsPlaceAndStopsAsking(t *testing.T) {
 		evaluate[bool](b, `{ [...timers.values()][0](); true }`)
 	}
 	b.open(s.URL + "/workflows/wide")
+	b.click("[data-name=layer_00] .fold", "")
+	b.until(`!document.querySelector("[data-name=table_0001]") && location.search === "?flip=layer_00"`)
+	b.click("[data-name=layer_00] .fold", "")
+	b.see(".names", "table_0001")
 	b.drag("table_0001", "2026-03-30", "table_0003", "2026-03-31")
 	evaluate[bool](b, holdTimers)
 	evaluate[float64](b, `document.querySelector("#grid").scrollTop = 300`)

@@ -12,13 +12,13 @@ import (
 	"github.com/junban-run/junban/orchestrator/internal/engine"
 )
 
-// rowHeight is --row in the style sheet.
+// rowHeight is --row in base.css, and rowHeight in grid.js.
 const rowHeight = 20
 
 // gridPage draws all cells of one state as a single path, filled with a pattern of one cell. A page of 2,000 tasks
 // by 90 days then has ten shapes, where it would have 180,000.
 //
-// The parts that repeat for each row and column are written here, since a template takes ten times as long over them.
+// The parts that repeat for each row and column are written here, which spares them the reflection of a template.
 type gridPage struct {
 	history
 	Cell, Width, Height int

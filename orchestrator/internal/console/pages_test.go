@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"fmt"
+	"html"
 	"net/http"
 	"regexp"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/junban-run/junban/orchestrator/internal/step"
+	"github.com/junban-run/junban/orchestrator/internal/workflow"
 )
 
 const chain = `
@@ -130,6 +132,18 @@ func TestTheGridDrawsEachStateInItsPlace(t *testing.T) {
 	s.get("/workflows/chain", "removed from the project", "cell-failed")
 }
 
+func TestACrowdedWindowIsPagedWithoutLosingARun(t *testing.T) {
+	s := newSite(t, map[string]string{"workflows/w.yaml": "schedule: '0 * * * *'\n" + noops(1)}, oneMinute)
+	s.backfill("w", 25)
+	s.pass(time.Minute)
+	first := s.get("/workflows/w", "more than 500 runs")
+	earlier := regexp.MustCompile(`href="([^"]+)">Show the earlier`).FindStringSubmatch(first)[1]
+	second := s.get(html.UnescapeString(earlier), "NOT more than 500 runs")
+	if runs := strings.Count(first+second, `href="/runs/`); runs != 25*24 {
+		t.Errorf("the two pages show %d runs", runs)
+	}
+}
+
 func TestBlocksAndItemsFold(t *testing.T) {
 	s := newSite(t, map[string]string{"junban.yaml": "pools: {warehouse: 2}", "workflows/sales.yaml": retail}, showcaseOutcome)
 	s.begin("sales", "2026-02-11")
@@ -219,4 +233,17 @@ func TestBadAddressesSayWhatIsWrong(t *testing.T) {
 		_, _ = fmt.Sscan(want, &status)
 		s.expect(status, http.MethodGet, path, nil, want[4:])
 	}
+}
+
+func TestEmptyPagesSayWhatWouldFillThem(t *testing.T) {
+	s := newSite(t, map[string]string{"workflows/w.yaml": oneTask}, oneMinute)
+	for path, want := range map[string]string{
+		"/": "none yet", "/workflows/w": "No run has a date", "/workflows/w?q=zzz": "No task matches", "/workflows/w/durations": "Nothing ended",
+		"/graph": "No workflow triggers", "/operations": "There has been none", "/pools": "no pools", "/ledger": "No file or message",
+	} {
+		s.get(path, want)
+	}
+	_, err := s.world.Apply(t.Context(), &workflow.Project{})
+	s.check(err)
+	s.get("/", "No workflows yet")
 }

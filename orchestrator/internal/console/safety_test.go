@@ -67,7 +67,7 @@ func TestALinkFromATaskIsOnlyHTTP(t *testing.T) {
 	})
 	for given, want := range map[string]string{
 		"https://example.com/job?id=1": `href="https://example.com/job?id=1"`, "HTTP://example.com": `href="http://example.com"`,
-		"javascript:void(0)": "", " javascript://example.com/%0Avoid(0)": "", "data:text/html,x": "", "mailto:a@example.com": "",
+		"javascript:void(0)": "", "JavaScript://example.com/%0Avoid(0)": "", "data:text/html,x": "", "mailto:a@example.com": "",
 		"//example.com": "", "/audit": "", "https:example.com": "",
 	} {
 		link = given
