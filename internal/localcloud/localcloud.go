@@ -73,7 +73,7 @@ func Start(ctx context.Context, config Config) (*Cloud, error) {
 	}
 	c := &Cloud{config: config, Project: "local-" + strings.ToLower(rand.Text()[:12]), services: map[string]*service{}}
 	c.life, c.end = context.WithCancelCause(ctx)
-	for _, stage := range []func() error{c.listen, c.connect, c.deploy, c.apply} {
+	for _, stage := range []func() error{c.listen, c.connect, c.deploy, c.warm, c.apply} {
 		if err := stage(); err != nil {
 			c.Close()
 			return nil, err
@@ -152,6 +152,16 @@ func (c *Cloud) deploy() (err error) {
 		err = cmp.Or(err, <-started)
 	}
 	return err
+}
+
+// warm waits for the Firestore emulator's first answer, which on a busy machine takes longer than a function waits.
+func (c *Cloud) warm() error {
+	for deadline := time.Now().Add(2 * time.Minute); !c.post(c.services[Orchestrator].url+"/tick", nil); {
+		if !pause(c.life, 200*time.Millisecond) || time.Now().After(deadline) {
+			return errors.New("the orchestrator cannot read from the Firestore emulator")
+		}
+	}
+	return nil
 }
 
 func (c *Cloud) apply() error {
