@@ -185,3 +185,15 @@ func TestARequestThatMayHaveActedIsNeverRefused(t *testing.T) {
 	s.pass(time.Hour)
 	s.wantStarts("a@" + day1)
 }
+
+func TestARunThatIsClearedWhileItsOperationIsCancelledGoesOnAlone(t *testing.T) {
+	s := newStage(t, noon, files{"w": "tasks:\n  a: {<job>}"})
+	s.takes["a"] = 10 * time.Minute
+	s.start("w", day1)
+	inLine := s.start("w", "2026-01-02")
+	s.pass(time.Minute)
+	get(s.CancelOperation(t.Context(), get(s.ClearRange(t.Context(), "w", api.ClearRange{Backfill: january(1, 2)})).ID))
+	get(s.Clear(t.Context(), inLine, api.Clear{}))
+	s.pass(time.Hour)
+	s.want("runs", s.runs("w"), "2026-01-01 cancelled", "2026-01-02 success")
+}

@@ -19,6 +19,11 @@ func (r *run) reopen(tx *Tx) {
 		r.setState(tx, api.Queued)
 		r.liftHold(tx)
 	}
+	// A cancelled operation's gates stay closed, so a run that is put back to work goes on without it.
+	if r.Operation != "" && tx.operation(r.Operation).Aborted {
+		r.leaveLine(tx, r)
+		r.leaveOperation(tx, api.Cancelled)
+	}
 	def := tx.definition(r.Version)
 	r.planDeadlines(def)
 	r.renewTimeout(tx, def)
