@@ -32,6 +32,11 @@ lint:
 bench:
 	$(OFFLINE) go test -p 1 -run '^$$' -bench . -benchtime 5s -timeout 30m ./...
 
+# Injects a million faults into the simulation, and then kills real processes under load.
+soak:
+	$(OFFLINE) JUNBAN_SIM_FAULTS=1000000 go test -count 1 -timeout 0 -v -run UnderFaults ./orchestrator/internal/sim
+	$(OFFLINE) JUNBAN_SOAK=1 scripts/emulators go test -count 1 -timeout 1h -v -run KillsUnderLoad ./e2e
+
 dist:
 	scripts/dist
 
