@@ -86,7 +86,7 @@ func (s settings) unwatched(trigger workflow.Trigger) string {
 	switch {
 	case trigger.File != nil && !slices.Contains(s.buckets, trigger.File.Bucket):
 		return "bucket " + trigger.File.Bucket
-	case trigger.Topic != "" && !slices.ContainsFunc(s.topics, func(topic string) bool { return path.Base(topic) == trigger.Topic }):
+	case trigger.Topic != "" && !slices.ContainsFunc(s.topics, func(topic string) bool { return path.Base(topic) == path.Base(trigger.Topic) }):
 		return "topic " + trigger.Topic
 	}
 	return ""

@@ -54,6 +54,7 @@ func TestApplyWarnsOfUnwatchedSources(t *testing.T) {
 triggers:
   - file: {bucket: landing, match: "a/{date}"}
   - pubsub: {topic: orders}
+  - pubsub: {topic: projects/other/topics/orders}
   - all: [{file: {bucket: archive, match: "b/{date}"}}, {pubsub: {topic: refunds}}]
 tasks: {load: {noop: {}}}`)
 	want := []string{
