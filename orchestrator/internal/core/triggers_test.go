@@ -99,6 +99,19 @@ func TestAskingAgainGivesTheSameRun(t *testing.T) {
 	s.wantRefusal(err, http.StatusBadRequest, "2026-02-30")
 }
 
+func TestEveryLaterSchedulerCallRunsWhoeverStartedTheDate(t *testing.T) {
+	s := newStage(t, noon, files{"w": onFile + single})
+	call := func(clock string) string {
+		run, created, err := s.Start(t.Context(), "w", api.Start{Scheduled: get(time.Parse(time.RFC3339, day1+"T"+clock+":00Z"))})
+		s.pass(time.Hour)
+		return fmt.Sprint(run.ID, " ", created, " ", err)
+	}
+	s.start("w", day1)
+	s.want("after a start by hand", []string{call("03:00"), call("04:00")}, "w.2026-01-01 false <nil>", "w.2026-01-01.20260101T0400Z true <nil>")
+	s.file("sales/2026-01-01/a", "1")
+	s.want("after a file", []string{call("03:00"), call("05:00")}, "w.2026-01-01 false <nil>", "w.2026-01-01.20260101T0500Z true <nil>")
+}
+
 func TestTheLedgerSaysWhatCameOfEachFile(t *testing.T) {
 	s := newStage(t, noon, files{"w": onFile + single})
 	for _, name := range []string{"sales/2026-01-01/a", "sales/2026-01-01/a", "other", "sales/2026-02-30/a"} {

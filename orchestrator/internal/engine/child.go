@@ -53,16 +53,18 @@ func (t *task) beginChild(tx *Tx, r *run, def *workflow.Task) error {
 		}
 		from.Cause = workflow.Cause{Kind: causeParent, Name: r.Workflow}
 		tx.newRun(target, from)
-		return nil
+	} else if err := t.reuseChild(tx, child, target, params, len(settings.Params) > 0); err != nil {
+		return err
 	}
-	return t.reuseChild(tx, child, target, params, len(settings.Params) > 0)
+	t.Clears = r.clearsOf(def)
+	return nil
 }
 
 // reuseChild accepts an existing run at the task's first attempt. Later ones retry or clear it, as the task was.
 func (t *task) reuseChild(tx *Tx, child *run, target *definition, params []byte, paramsGiven bool) error {
 	differs := paramsGiven && !bytes.Equal(params, child.Params)
 	switch {
-	case t.Number > 1 && !t.Resumed:
+	case t.Number > 1 && !t.resumes(t.owner(tx)):
 		if differs && child.hasLiveTasks() {
 			return fmt.Errorf("run %s is under way with other parameters", child.id())
 		}

@@ -37,7 +37,7 @@ func (r *run) checkDeadlines(tx *Tx) {
 	if def.Deadline != nil && !r.Late {
 		if due, late := missed(def.Deadline); late {
 			r.Late = true
-			tx.notify(def.Notify, r.facts(tx, def, nil), news{Event: workflow.OnLate, Error: due + ", and the run is " + string(r.State)})
+			tx.notify(def.Notify, r.facts(def), news{Event: workflow.OnLate, Error: due + ", and the run is " + string(r.State)})
 		}
 	}
 	for _, t := range def.withDeadline {
@@ -51,7 +51,7 @@ func (r *run) checkDeadlines(tx *Tx) {
 			if !slices.ContainsFunc(targets, wants(workflow.OnLate)) {
 				targets = def.Notify
 			}
-			tx.notify(targets, r.facts(tx, def, nil), news{Event: workflow.OnLate, Task: t.Name, Error: due + ", and the task is " + string(state)})
+			tx.notify(targets, r.facts(def), news{Event: workflow.OnLate, Task: t.Name, Error: due + ", and the task is " + string(state)})
 		}
 	}
 	r.Checked = tx.now

@@ -7,22 +7,26 @@ import (
 	"github.com/junban-run/junban/orchestrator/internal/workflow"
 )
 
-// facts are what the expressions of a task, or with nil of the run's notifications, may read.
-func (r *run) facts(tx *Tx, def *definition, t *workflow.Task) workflow.Facts {
+// facts are what any expression of the run may read.
+func (r *run) facts(def *definition) workflow.Facts {
 	facts := def.Facts()
 	facts.Run, facts.Date, facts.Key, facts.Time = r.id(), r.Date, r.Key, r.Time.time()
 	facts.Params, facts.Trigger = r.Params, r.Cause
-	if t == nil {
-		return facts
-	}
+	return facts
+}
+
+// taskFacts adds a task's inputs, and the outcomes of the tasks named in reads.
+func (r *run) taskFacts(tx *Tx, t *workflow.Task, reads []string) workflow.Facts {
+	def := tx.definition(r.Version)
+	facts := r.facts(def)
 	facts.Inputs = t.Inputs
-	keys := make([]store.Key, len(t.Reads))
-	for i, name := range t.Reads {
+	keys := make([]store.Key, len(reads))
+	for i, name := range reads {
 		keys[i] = r.taskKey(name, noItem)
 	}
 	tx.fetch(keys...)
-	facts.Tasks = make(map[string]workflow.Outcome, len(t.Reads))
-	for i, name := range t.Reads {
+	facts.Tasks = make(map[string]workflow.Outcome, len(reads))
+	for i, name := range reads {
 		facts.Tasks[name] = r.outcome(tx, def.Task(name), load[*task](tx, keys[i]))
 	}
 	return facts

@@ -33,6 +33,8 @@ type items struct {
 	// Told counts the items, from the first, that know of a stop.
 	Told       int    `cbor:",omitempty"`
 	FirstError string `cbor:",omitempty"`
+	// Answer is what is left of a decision on all the waiting items of an approval.
+	Answer *answer `cbor:",omitempty"`
 }
 
 type itemPage struct {
@@ -53,24 +55,24 @@ func (t *task) pageKey(page int) store.Key {
 
 func (t *task) beginItems(tx *Tx) {
 	r, def := t.owner(tx)
-	values, hash, err := evaluateList(def.ForEach, t.facts(tx, r, def).Scope())
+	values, hash, err := evaluateList(def.ForEach, r.taskFacts(tx, def, def.Reads).Scope())
 	if err != nil {
 		t.Items = nil
 		t.refuseToStart(tx, fmt.Errorf("for_each: %w", err))
 		return
 	}
-	if t.Resumed && t.Items != nil && t.Items.Hash == hash {
+	if t.resumes(r, def) && t.Items != nil && t.Items.Hash == hash {
 		for i, code := range t.Items.Codes {
 			if code != codeSuccess {
 				t.Items.Codes[i] = codeResume
 			}
 		}
-		t.Items.Told, t.Items.FirstError = 0, ""
+		t.Items.Told, t.Items.FirstError, t.Items.Answer = 0, "", nil
 	} else {
 		t.Items = &items{Hash: hash, Codes: bytes.Repeat([]byte{codePending}, len(values))}
 		t.storeValues(tx, values)
 	}
-	t.Phase, t.Started = watching, tx.now
+	t.Phase, t.Started, t.Clears = watching, tx.now, r.clearsOf(def)
 	t.show(tx, codeRunning)
 	tx.wake(t)
 }
@@ -128,6 +130,7 @@ func (t *task) valueOf(tx *Tx, item int) json.RawMessage {
 // watchItems keeps max_parallel items going, and ends the task after the last. One failure stops no other item.
 func (t *task) watchItems(tx *Tx) {
 	r, def := t.owner(tx)
+	t.answerItems(tx, r)
 	codes := t.Items.Codes
 	live := countOf(codes, codeQueued, codeRunning, codeWaiting, codeRetrying)
 	if t.Stop != "" {

@@ -111,14 +111,14 @@ func (r *run) notifyEnd(tx *Tx, def *definition) {
 		if r.State == api.Failed {
 			told.Error = r.firstError(tx)
 		}
-		tx.notify(def.Notify, r.facts(tx, def, nil), told)
+		tx.notify(def.Notify, r.facts(def), told)
 	}
 }
 
 func (r *run) notifyTaskEnd(tx *Tx, def *definition, t *workflow.Task, cause string) {
 	code := r.Codes[t.Index]
 	if len(t.Notify) > 0 && !isMarked(code) && slices.ContainsFunc(t.Notify, wants(occasions[stateOf[code]])) {
-		tx.notify(t.Notify, r.facts(tx, def, nil), news{Event: occasions[stateOf[code]], Task: t.Name, Error: cause})
+		tx.notify(t.Notify, r.facts(def), news{Event: occasions[stateOf[code]], Task: t.Name, Error: cause})
 	}
 }
 

@@ -117,7 +117,8 @@ func (o *operation) clearRun(tx *Tx, r *run) {
 	tx.edit(r)
 	if r.State.Ended() {
 		r.Before = &ending{
-			State: r.State, Error: r.Error, Version: r.Version, Params: r.Params, Started: r.Started, Ended: r.Ended, Codes: slices.Clone(r.Codes),
+			State: r.State, Error: r.Error, Version: r.Version, Params: r.Params, Started: r.Started, Ended: r.Ended,
+			Codes: slices.Clone(r.Codes), Clears: slices.Clone(r.Clears),
 		}
 	}
 	if o.Version != "" && r.upgradeTo(tx.definition(o.Version)) == nil {
@@ -160,7 +161,7 @@ func (o *operation) abortSome(tx *Tx) {
 func (r *run) restore(tx *Tx) {
 	before := r.Before
 	r.Error, r.Version, r.Params, r.Started, r.Ended, r.Codes = before.Error, before.Version, before.Params, before.Started, before.Ended, before.Codes
-	r.Upgrade = ""
+	r.Upgrade, r.Clears = "", before.Clears
 	r.setState(tx, before.State)
 	r.retire(tx)
 	r.leaveOperation(tx, api.Cancelled)

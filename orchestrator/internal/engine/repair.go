@@ -164,35 +164,3 @@ func (tx *Tx) Mark(by Request, id, name string, ask api.Mark) {
 	}
 	r.audit(tx, by, "mark", strings.TrimSuffix(fmt.Sprintf("%s as %s: %s", name, ask.State, ask.Note), ": "))
 }
-
-// Decide approves or rejects an approval that is waiting.
-func (tx *Tx) Decide(by Request, id, name string, approved bool, ask api.Decision) {
-	r := tx.requireRun(id)
-	def := tx.definition(r.Version).requireTask(name)
-	switch {
-	case tx.answered(by):
-		return
-	case def.Kind != workflow.KindApproval:
-		refuse(api.Conflict("%s is a %s task, not an approval", name, def.Kind))
-	case len(ask.Note) > step.MaxErrorSize/2:
-		refuse(api.Invalid("the note is longer than the limit of 2 KiB"))
-	}
-	decided := false
-	if t := load[*task](tx, r.taskKey(name, noItem)); t == nil || t.Items == nil {
-		decided = t.decide(tx, by.Who, approved, ask.Note)
-	} else {
-		for i, code := range t.Items.Codes {
-			if code == codeWaiting && (ask.Item == nil || *ask.Item == i) && !tx.Full() {
-				decided = load[*task](tx, r.taskKey(name, i)).decide(tx, by.Who, approved, ask.Note) || decided
-			}
-		}
-	}
-	if !decided {
-		refuse(api.Conflict("%s is %s, and is not waiting for this answer", name, stateOf[r.Codes[def.Index]]))
-	}
-	verb := "reject"
-	if approved {
-		verb = "approve"
-	}
-	r.audit(tx, by, verb, strings.TrimSuffix(name+": "+ask.Note, ": "))
-}

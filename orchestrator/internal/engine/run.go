@@ -21,6 +21,8 @@ type run struct {
 	Version string
 	Params  json.RawMessage
 	Cause   workflow.Cause
+	// ScheduledFor is the time of the slot or Cloud Scheduler call that the run stands for.
+	ScheduledFor moment `cbor:",omitempty"`
 	// Nonce makes attempt keys unique, and Secret signs callback URLs.
 	Nonce, Secret string
 	// Request is the ID of the request that created the run.
@@ -31,6 +33,8 @@ type run struct {
 	Created, Started, Ended moment
 	// Codes has a byte for each task of the definition.
 	Codes []byte
+	// Clears counts the clears of each for_each and workflow task, by index. It is empty until there is one.
+	Clears []int `cbor:",omitempty"`
 	// After gives, for a live task that has to stop, the code that it takes once it has.
 	After map[int]stopOrder `cbor:",omitempty"`
 	// Reopened runs may already have records for their pending tasks.
@@ -68,6 +72,8 @@ type stopOrder struct {
 	Then byte
 	// Told means that the task's record knows.
 	Told bool
+	// Cleared means that the attempt no longer counts, even if it succeeds.
+	Cleared bool `cbor:",omitempty"`
 }
 
 type ending struct {
@@ -76,11 +82,12 @@ type ending struct {
 	Params         json.RawMessage
 	Started, Ended moment
 	Codes          []byte
+	Clears         []int `cbor:",omitempty"`
 }
 
 func (r *run) id() string { return runID(r.key) }
 func (r *run) weight() int {
-	return len(r.Params) + len(r.Cause.Data) + 2*len(r.Codes) + 20*len(r.After) + 80*(len(r.Watchers)+len(r.Waking))
+	return len(r.Params) + len(r.Cause.Data) + 2*len(r.Codes) + 2*len(r.Clears) + 20*len(r.After) + 80*(len(r.Watchers)+len(r.Waking))
 }
 func (r *run) plan() plan { return byTimer(earliest(r.TimeoutAt, r.NextDeadline)) }
 
@@ -106,7 +113,7 @@ func (tx *Tx) newRun(def *definition, from origin) *run {
 		Created: tx.now, Codes: bytes.Repeat([]byte{codePending}, len(def.Tasks)), NewStart: true, Checked: tx.now,
 	})
 	if from.Cause.Kind == causeSchedule {
-		r.Checked = 0
+		r.Checked, r.ScheduledFor = 0, r.Time
 	}
 	r.setState(tx, api.Queued)
 	r.planDeadlines(def)

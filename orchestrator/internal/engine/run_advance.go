@@ -24,7 +24,7 @@ func (r *run) advance(tx *Tx, candidates []*workflow.Task) {
 			return
 		}
 		if code == codeRunning {
-			code = r.start(tx, def, t)
+			code = r.start(tx, t)
 		}
 		if isEnded(code) {
 			r.finishTask(tx, def, t, code, "")
@@ -35,12 +35,12 @@ func (r *run) advance(tx *Tx, candidates []*workflow.Task) {
 }
 
 // start gives the code of a task that needs no record to end, and otherwise undecided.
-func (r *run) start(tx *Tx, def *definition, t *workflow.Task) byte {
+func (r *run) start(tx *Tx, t *workflow.Task) byte {
 	if t.DependsOnPast && !r.pastAllows(tx, t) {
 		return undecided
 	}
 	if t.When != "" {
-		holds, err := expr.Test(t.When, r.facts(tx, def, t).Scope())
+		holds, err := expr.Test(t.When, r.taskFacts(tx, t, t.Reads).Scope())
 		if err != nil {
 			r.openTask(tx, t, noItem).failBeforeStart(tx, fmt.Errorf("when: %w", err))
 			return undecided
@@ -69,7 +69,7 @@ func (r *run) taskEnded(tx *Tx, t *workflow.Task, code byte, cause string, confi
 	r.checkDeadlines(tx)
 	if order, stopped := r.After[t.Index]; stopped {
 		delete(r.After, t.Index)
-		if confirmed && order.Then != codeCancelled {
+		if confirmed && (order.Then != codeCancelled || order.Cleared) {
 			code, cause = order.Then, ""
 		}
 	}
@@ -91,7 +91,8 @@ func (r *run) direct(tx *Tx, t *workflow.Task, code byte) {
 	if r.After == nil {
 		r.After = map[int]stopOrder{}
 	}
-	r.After[t.Index] = stopOrder{Then: code, Told: r.After[t.Index].Told}
+	earlier := r.After[t.Index]
+	r.After[t.Index] = stopOrder{Then: code, Told: earlier.Told, Cleared: earlier.Cleared || code == codePending}
 }
 
 func (r *run) tellTasksToStop(tx *Tx) {
@@ -104,7 +105,9 @@ func (r *run) tellTasksToStop(tx *Tx) {
 			return
 		}
 		tx.edit(r)
-		r.After[i] = stopOrder{Then: r.After[i].Then, Told: true}
+		order := r.After[i]
+		order.Told = true
+		r.After[i] = order
 		load[*task](tx, r.taskKey(tx.definition(r.Version).Tasks[i].Name, noItem)).askToStop(tx, stopAsked)
 	}
 }

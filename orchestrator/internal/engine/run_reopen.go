@@ -79,7 +79,20 @@ func resumeCode(code byte) byte {
 func (r *run) clear(tx *Tx, names []string, downstream bool) {
 	for _, t := range clearedTasks(tx.definition(r.Version), names, downstream) {
 		r.direct(tx, t, codePending)
+		if t.ForEach != nil || t.Kind == workflow.KindWorkflow {
+			if r.Clears == nil {
+				r.Clears = make([]int, len(r.Codes))
+			}
+			r.Clears[t.Index]++
+		}
 	}
+}
+
+func (r *run) clearsOf(t *workflow.Task) int {
+	if r.Clears == nil {
+		return 0
+	}
+	return r.Clears[t.Index]
 }
 
 // clearedTasks passes over unknown names, since a range of runs may be pinned to several definitions.
@@ -117,14 +130,22 @@ func (r *run) upgradeIfIdle(tx *Tx) {
 	}
 	from, to := tx.definition(r.Version), tx.definition(r.Upgrade)
 	codes := bytes.Repeat([]byte{codePending}, len(to.Tasks))
+	var clears []int
+	if r.Clears != nil {
+		clears = make([]int, len(to.Tasks))
+	}
 	for i, t := range to.Tasks {
-		if same := from.Task(t.Name); same != nil && t.Kind != workflow.KindBlock && r.Codes[same.Index] != codeUpstreamFailed {
+		same := from.Task(t.Name)
+		if same != nil && clears != nil {
+			clears[i] = r.clearsOf(same)
+		}
+		if same != nil && t.Kind != workflow.KindBlock && r.Codes[same.Index] != codeUpstreamFailed {
 			codes[i] = r.Codes[same.Index]
 		}
 	}
 	tx.edit(r)
 	r.Params = must(r.paramsFor(to))
-	r.Version, r.Upgrade, r.Codes = r.Upgrade, "", codes
+	r.Version, r.Upgrade, r.Codes, r.Clears = r.Upgrade, "", codes, clears
 	r.planDeadlines(to)
 }
 

@@ -88,6 +88,10 @@ func (tx *Tx) Start(by Request, name string, ask api.Start) (id string, created 
 		if len(ask.Params) > 0 && !bytes.Equal(r.Params, params) || len(ask.Params) == 0 && !bytes.Equal(r.Params, tx.defaultsOf(r)) {
 			refuse(api.Conflict("run %s already exists with other parameters: %s", r.id(), r.Params))
 		}
+		if from.Cause.Kind == causeSchedule && r.ScheduledFor == 0 {
+			tx.edit(r)
+			r.ScheduledFor = momentOf(from.time)
+		}
 		return r.id(), r.Request == by.ID
 	}
 	r := tx.newRun(def, from)
@@ -118,7 +122,7 @@ func (tx *Tx) originOf(def *definition, by Request, ask api.Start) origin {
 			break
 		}
 		// A date's first call takes the date's own run. Calls for the date's other times each get their own.
-		if r := load[*run](tx, runKey(def.Name, from.date, "")); r != nil && r.Time != momentOf(from.time) && r.Cause.Kind == causeSchedule ||
+		if r := load[*run](tx, runKey(def.Name, from.date, "")); r != nil && r.ScheduledFor != 0 && r.ScheduledFor != momentOf(from.time) ||
 			def.Schedule != nil && from.time.After(first) && def.isSlot(from.time) {
 			from.key = slotKey(from.time)
 		}

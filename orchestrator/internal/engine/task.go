@@ -58,6 +58,8 @@ type task struct {
 	Tries int
 	// Resumed is false if the task is to start from nothing.
 	Resumed bool `cbor:",omitempty"`
+	// Clears is the run's count of the task's clears when its items or its child run were last set going.
+	Clears int `cbor:",omitempty"`
 	Attempt
 	Execution
 	Seat
@@ -166,6 +168,12 @@ func (r *run) openTask(tx *Tx, def *workflow.Task, item int) *task {
 		t.Items = nil
 	}
 	return t
+}
+
+// resumes reports whether what the task's items or child run achieved still stands. A clear voids that even if the
+// task is then cancelled or marked before it can start again, and so comes back by a retry.
+func (t *task) resumes(r *run, def *workflow.Task) bool {
+	return t.Resumed && t.Clears == r.clearsOf(def)
 }
 
 func (t *task) nextAttempt(tx *Tx) {

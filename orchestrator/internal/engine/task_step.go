@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/junban-run/junban/orchestrator/internal/api"
@@ -119,8 +120,10 @@ func (t *task) step(tx *Tx) *step.Step {
 	return next
 }
 
+// facts are for the task's settings, which are filled in at every step of every item.
 func (t *task) facts(tx *Tx, r *run, def *workflow.Task) workflow.Facts {
-	facts := r.facts(tx, tx.definition(r.Version), def)
+	reads := slices.DeleteFunc(slices.Clone(def.Reads), func(name string) bool { return slices.Contains(def.ReadsOnce, name) })
+	facts := r.taskFacts(tx, def, reads)
 	facts.Item = t.Value
 	return facts
 }
@@ -186,7 +189,11 @@ func (tx *Tx) Report(report step.Report) bool {
 		if t.Stop == "" && t.TimeoutAt != 0 && report.TimedOut {
 			t.Stop = stopTimeout
 		}
-		t.end(tx, api.Failed, cmp.Or(report.Error, "the task failed and gave no reason"))
+		cause := cmp.Or(report.Error, "the task failed and gave no reason")
+		if t.Unconfirmed = report.Unconfirmed && t.mayHaveJob(); t.Unconfirmed {
+			cause = "the job may still be running, so no retry follows by itself: " + cause
+		}
+		t.end(tx, api.Failed, cause)
 	}
 	if t.Phase == resting && report.Outcome == step.Running && t.Stop != "" && !t.CancelSent {
 		t.offer(tx)

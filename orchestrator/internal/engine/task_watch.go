@@ -86,22 +86,3 @@ func (t *task) watch(tx *Tx) {
 		t.end(tx, api.Success, "")
 	}
 }
-
-// decide answers an approval that is waiting, and says whether it was.
-func (t *task) decide(tx *Tx, who string, approved bool, note string) bool {
-	if t == nil || t.Phase != watching || t.Stop != "" {
-		return false
-	}
-	t.keepOutput(must(jsonvalue.Encode(map[string]any{"approved": approved, "by": who, "note": note})), false)
-	if approved {
-		t.logf("Approved by %s. %s", who, note)
-		t.end(tx, api.Success, "")
-		return true
-	}
-	t.Final = true
-	if note != "" {
-		note = ": " + note
-	}
-	t.end(tx, api.Failed, "rejected by "+who+note)
-	return true
-}

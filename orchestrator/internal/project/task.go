@@ -61,6 +61,7 @@ func (c *compiler) compileTask(v *vertex) {
 		c.report.Errorf(v.own().maxParallel.Node, "max_parallel limits the items of for_each, which task %s does not have", v.Name)
 	}
 	v.Inputs = x.bindInputs(v)
+	flowFrom := len(x.reads)
 	if x.hasItem {
 		v.ForEach = x.forEach(forEach.Node)
 		v.MaxParallel = strongest(v, func(s *taskSource) at[int] { return s.maxParallel }).Value
@@ -68,6 +69,7 @@ func (c *compiler) compileTask(v *vertex) {
 	if when := strongest(v, func(s *taskSource) at[string] { return s.when }); when.Given() {
 		v.When = x.when(when)
 	}
+	flowTo := len(x.reads)
 	if source, ok := c.mergeKind(v); ok {
 		v.Kind, v.Style = source.kind.Name, source.kind.style
 		v.Settings = x.settings(source, inSettings)
@@ -77,6 +79,24 @@ func (c *compiler) compileTask(v *vertex) {
 		}
 	}
 	v.Secrets, v.reads = sorted(x.secrets), x.reads
+	v.ReadsOnce = onlyBetween(x.reads, flowFrom, flowTo)
+}
+
+// onlyBetween gives the names that are mentioned in mentions[from:to], and nowhere else.
+func onlyBetween(mentions []mention, from, to int) (names []string) {
+	if from == to {
+		return nil
+	}
+	elsewhere := map[string]bool{}
+	for _, m := range slices.Concat(mentions[:from], mentions[to:]) {
+		elsewhere[m.name] = true
+	}
+	for _, m := range mentions[from:to] {
+		if !elsewhere[m.name] {
+			names = append(names, m.name)
+		}
+	}
+	return sorted(names)
 }
 
 // compileFlow sets the keys that mean the same for every kind.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/junban-run/junban/internal/expr"
 	"github.com/junban-run/junban/internal/jsonvalue"
+	"github.com/junban-run/junban/internal/unconfirmed"
 	"github.com/junban-run/junban/orchestrator/internal/spec"
 	"github.com/junban-run/junban/orchestrator/internal/step"
 	"github.com/junban-run/junban/orchestrator/internal/telemetry"
@@ -81,7 +82,8 @@ type execution struct {
 	log    *transcript
 	report step.Report
 	// sync means that Start does the whole work.
-	sync bool
+	sync  bool
+	seals seals
 }
 
 func (r *Runner) do(ctx context.Context, next *step.Step, log *transcript) step.Report {
@@ -120,18 +122,22 @@ func (r *Runner) call(ctx context.Context, e *execution) (result tasks.Result, e
 	if !e.Submitted {
 		return work.Start(ctx, attempt)
 	}
+	var cancelFailure error
 	if job, ok := work.(tasks.Job); ok && e.Stopping && !e.CancelSent {
-		if err := job.Cancel(ctx, attempt); err != nil {
-			attempt.Logf("The cancel failed, and will be sent again: %v", err)
-		} else {
-			e.report.CancelSent = true
+		cancelFailure = job.Cancel(ctx, attempt)
+		if e.report.CancelSent = cancelFailure == nil; !e.report.CancelSent {
+			attempt.Logf("The cancel failed, and will be sent again: %v", cancelFailure)
 		}
 	}
 	sensor, ok := work.(tasks.Sensor)
 	if !ok {
 		return tasks.Result{State: tasks.Failed, Error: fmt.Sprintf("the %s kind reported running work, but cannot poll", e.Kind)}, nil
 	}
-	return sensor.Poll(ctx, attempt)
+	if result, err = sensor.Poll(ctx, attempt); err == nil && result.State == tasks.Running && cancelFailure != nil {
+		// As an unclear step, the cancel is repeated with back-off, and is named if the job is never seen to end.
+		return result, fmt.Errorf("the cancel failed: %w", cancelFailure)
+	}
+	return result, err
 }
 
 func (r *Runner) prepare(ctx context.Context, e *execution) (tasks.Spec, *tasks.Attempt, error) {
@@ -152,7 +158,7 @@ func (r *Runner) prepare(ctx context.Context, e *execution) (tasks.Spec, *tasks.
 		secrets[name] = value
 		e.log.hide(value)
 	}
-	scope["secrets"] = secrets
+	scope["secrets"], e.seals = secrets, sealsOf(secrets)
 	work := kind.New()
 	written := e.Settings
 	if len(e.Literal) > 0 {
@@ -188,7 +194,7 @@ func (r *Runner) attempt(e *execution, scope expr.Scope) *tasks.Attempt {
 		Key: e.Key, Number: e.Number, Workflow: facts.Workflow, Run: facts.Run, Task: e.Task, Date: facts.Date,
 		Time: facts.LocalTime(), Params: facts.TypedParams(), ParamTypes: facts.ParamTypes,
 		Project: facts.Stage.Project, Location: facts.Stage.Location, Dir: r.options.Dir, Started: e.Started,
-		Handle: e.Handle, Repeated: e.Repeated, Stopping: e.Stopping, Once: e.Once, Callback: e.Callback,
+		Handle: e.seals.open(e.Handle), Repeated: e.Repeated, Stopping: e.Stopping, Once: e.Once, Callback: e.Callback,
 		Log: e.log, Transport: telemetry.Transport(r.options.Transport),
 		Fill: func(template tasks.Template, response any) (string, error) {
 			return expr.FillURL(string(template), with(response))
@@ -225,7 +231,7 @@ func (e *execution) conclude(ctx context.Context, result tasks.Result, err error
 	case err != nil && (e.Submitted || cutShort):
 		report.Outcome, report.Error = step.Unclear, err.Error()
 	case err != nil:
-		report.Outcome, report.Error = step.Failed, err.Error()
+		report.Outcome, report.Error, report.Unconfirmed = step.Failed, err.Error(), unconfirmed.Is(err)
 	default:
 		e.accept(result)
 	}
@@ -251,8 +257,8 @@ func (e *execution) accept(result tasks.Result) {
 		report.Outcome = step.Failed
 	}
 	if result.Handle != nil {
-		var err error
-		if report.Handle, err = jsonvalue.Encode(result.Handle); err != nil || len(report.Handle) > step.MaxHandleSize {
+		handle, err := jsonvalue.Encode(result.Handle)
+		if report.Handle = e.seals.seal(handle); err != nil || len(report.Handle) > step.MaxHandleSize {
 			report.Outcome, report.Handle = step.Unclear, nil
 			report.Error = fmt.Sprintf("the %s kind gave a handle that is not JSON within the limit of 16 KiB", e.Kind)
 		}

@@ -89,6 +89,8 @@ type Report struct {
 	Link      string          `json:"link,omitempty"`
 	// TimedOut means that the step failed because Step.Remaining ran out.
 	TimedOut bool `json:"timed_out,omitempty"`
+	// Unconfirmed means that the step failed, and may yet have started work.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// After is the least time until the next step.
 	After      time.Duration `json:"after,omitempty"`
 	CancelSent bool          `json:"cancel_sent,omitempty"`

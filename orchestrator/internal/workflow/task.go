@@ -32,6 +32,8 @@ type Task struct {
 	Follows []string `json:"follows,omitempty"`
 	// Reads names the upstream tasks that the task's expressions read. It waits for them whatever its rule.
 	Reads []string `json:"reads,omitempty"`
+	// ReadsOnce are those of Reads that only when and for_each read, and that no step needs.
+	ReadsOnce []string `json:"reads_once,omitempty"`
 	// Rule is empty for AllSuccess.
 	Rule Rule `json:"rule,omitempty"`
 	// When is a bare expression.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/junban-run/junban/internal/unconfirmed"
 	"github.com/junban-run/junban/tasks"
 	"github.com/junban-run/junban/tasks/internal/request"
 )
@@ -22,8 +23,7 @@ func Kind() tasks.Kind {
 	}
 }
 
-// A job's handle is its status URL. It stays relative where the service gave it so, which keeps a secret in the
-// task's own URL out of the store.
+// A job's handle is its status URL, as the service gave it.
 type spec struct {
 	request.Settings
 	Status   shape     `json:"status" doc:"How to follow a job of an API with another shape."`
@@ -55,11 +55,11 @@ func (s *spec) Start(ctx context.Context, attempt *tasks.Attempt) (tasks.Result,
 	}
 	address, err := s.Status.address(attempt, reply)
 	if err != nil {
-		return tasks.Result{}, err
+		return tasks.Result{}, unconfirmed.Mark(err)
 	}
 	status, err := call.Follow(http.MethodGet, address)
 	if err != nil {
-		return tasks.Result{}, fmt.Errorf("the job was submitted, but its status cannot be read: %w", err)
+		return tasks.Result{}, unconfirmed.Mark(fmt.Errorf("the job was submitted, but its status cannot be read: %w", err))
 	}
 	attempt.Logf("%s answered %d; polling %s", call, reply.Status, status)
 	return tasks.Result{State: tasks.Running, Handle: address, After: reply.RetryAfter()}, nil

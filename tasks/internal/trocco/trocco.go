@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/junban-run/junban/internal/expr"
+	"github.com/junban-run/junban/internal/unconfirmed"
 	"github.com/junban-run/junban/tasks"
 	"github.com/junban-run/junban/tasks/internal/request"
 )
@@ -117,7 +118,7 @@ func (s *spec) submit(ctx context.Context, attempt *tasks.Attempt) (int64, error
 	}
 	var started job
 	if reply.Decode(&started) != nil || started.ID == 0 {
-		return 0, fmt.Errorf("the reply names no job: %w", reply.Err())
+		return 0, unconfirmed.Mark(fmt.Errorf("the reply names no job: %w", reply.Err()))
 	}
 	return started.ID, nil
 }
