@@ -80,10 +80,13 @@ func dialer(guarded bool) *net.Dialer {
 	return dialer
 }
 
+// check is a variable so that a test can have loopback refused, and need dial nothing else.
+var check = Check
+
 func control(_, address string, _ syscall.RawConn) error {
 	parsed, err := netip.ParseAddrPort(address)
 	if err != nil {
 		return fmt.Errorf("check the address %s: %w", address, err)
 	}
-	return Check(parsed.Addr())
+	return check(parsed.Addr())
 }
