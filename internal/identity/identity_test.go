@@ -38,7 +38,7 @@ func (e environment) signIn(t *testing.T, keys *http.Client) *identity.SignIn {
 var typed = environment{
 	identity.EnvAudience: audience, identity.EnvIAPAudience: iapAudience + "\r\n", identity.EnvTokens: "CI = " + secret + ",",
 	identity.EnvViewers:      "domain:Example.com,\r\n @robots.iam.gserviceaccount.com",
-	identity.EnvOperators:    " user:Ann@example.com ",
+	identity.EnvOperators:    " user:Operator@example.com ",
 	identity.EnvDeployers:    "token:ci",
 	identity.EnvTickAccounts: "serviceAccount:" + ticker,
 }
@@ -58,7 +58,7 @@ func TestIdentify(t *testing.T) {
 	signIn := typed.signIn(t, google.Keys())
 	type claims = identitytest.Claims
 	managed := claims{"hd": "example.com"}
-	person := google.IDToken("ann@example.com", gcloud, nil)
+	person := google.IDToken("operator@example.com", gcloud, nil)
 	stripped := person[:strings.LastIndex(person, ".")] + ".SIGNATURE_REMOVED_BY_GOOGLE"
 	iap := func(assertion string) *http.Request { return request("X-Goog-IAP-JWT-Assertion", assertion) }
 	browser := request()
@@ -69,25 +69,25 @@ func TestIdentify(t *testing.T) {
 		// want is the caller and their roles, or part of the error.
 		want string
 	}{
-		"an email in other capitals":      {bearer(google.IDToken("ANN@example.com", audience, nil)), "ann@example.com [viewer operator]"},
-		"a managed account of the domain": {bearer(google.IDToken("bo@example.com", audience, managed)), "bo@example.com [viewer]"},
-		"a personal account under it":     {bearer(google.IDToken("bo@example.com", audience, nil)), "bo@example.com []"},
-		"a domain that only ends alike":   {bearer(google.IDToken("bo@notexample.com", audience, managed)), "bo@notexample.com []"},
+		"an email in other capitals":      {bearer(google.IDToken("OPERATOR@example.com", audience, nil)), "operator@example.com [viewer operator]"},
+		"a managed account of the domain": {bearer(google.IDToken("viewer@example.com", audience, managed)), "viewer@example.com [viewer]"},
+		"a personal account under it":     {bearer(google.IDToken("viewer@example.com", audience, nil)), "viewer@example.com []"},
+		"a domain that only ends alike":   {bearer(google.IDToken("viewer@notexample.com", audience, managed)), "viewer@notexample.com []"},
 		"a project's service account":     {bearer(google.IDToken("a@robots.iam.gserviceaccount.com", audience, nil)), "[viewer]"},
-		"an unverified email":             {bearer(google.IDToken("ann@example.com", audience, claims{"email_verified": false})), "no verified email"},
+		"an unverified email":             {bearer(google.IDToken("operator@example.com", audience, claims{"email_verified": false})), "no verified email"},
 		"no email":                        {bearer(google.IDToken("", audience, claims{"email": nil})), "no email address"},
 		"an email that is a domain":       {bearer(google.IDToken("example.com", audience, nil)), "no email address"},
-		"no audience":                     {bearer(google.IDToken("ann@example.com", "", nil)), "audience"},
-		"gcloud's token":                  {request("Authorization", "bearer "+person), "ann@example.com [viewer operator]"},
+		"no audience":                     {bearer(google.IDToken("operator@example.com", "", nil)), "audience"},
+		"gcloud's token":                  {request("Authorization", "bearer "+person), "operator@example.com [viewer operator]"},
 		"stripped by Cloud Run":           {bearer(stripped), "Junban-Token header"},
-		"stripped, with a whole copy":     {request("Authorization", "Bearer "+stripped, identity.TokenHeader, person), "ann@example.com [viewer operator]"},
+		"stripped, with a whole copy":     {request("Authorization", "Bearer "+stripped, identity.TokenHeader, person), "operator@example.com [viewer operator]"},
 		"an internal account":             {bearer(google.IDToken(ticker, audience, nil)), ticker + " [tick]"},
 		"an internal account by gcloud":   {bearer(google.IDToken(ticker, gcloud, nil)), ticker + " []"},
-		"IAP":                             {iap(google.Assertion("bo@example.com", iapAudience, managed)), "bo@example.com [viewer]"},
-		"IAP for another service":         {iap(google.Assertion("ann@example.com", "/projects/2", nil)), "audience"},
-		"an ID token in IAP's header":     {iap(google.IDToken("ann@example.com", iapAudience, nil)), "issuer"},
-		"an assertion as a bearer token":  {bearer(google.Assertion("ann@example.com", audience, nil)), "issuer"},
-		"IAP's plain email header":        {request("X-Goog-Authenticated-User-Email", "accounts.google.com:ann@example.com"), "no token"},
+		"IAP":                             {iap(google.Assertion("viewer@example.com", iapAudience, managed)), "viewer@example.com [viewer]"},
+		"IAP for another service":         {iap(google.Assertion("operator@example.com", "/projects/2", nil)), "audience"},
+		"an ID token in IAP's header":     {iap(google.IDToken("operator@example.com", iapAudience, nil)), "issuer"},
+		"an assertion as a bearer token":  {bearer(google.Assertion("operator@example.com", audience, nil)), "issuer"},
+		"IAP's plain email header":        {request("X-Goog-Authenticated-User-Email", "accounts.google.com:operator@example.com"), "no token"},
 		"a static token":                  {bearer(secret), "token:ci [viewer operator deployer]"},
 		"a static token from a browser":   {browser, "token:ci [viewer operator deployer]"},
 		"a mistyped static token":         {bearer(secret[1:]), "not one that this server knows"},
@@ -124,12 +124,12 @@ func describe(caller identity.Caller, err error) string {
 func TestMistakenSettings(t *testing.T) {
 	for want, settings := range map[string]environment{
 		"nobody has a role":            {identity.EnvAudience: audience},
-		"once JUNBAN_AUDIENCE":         {identity.EnvViewers: "ann@example.com"},
+		"once JUNBAN_AUDIENCE":         {identity.EnvViewers: "operator@example.com"},
 		"entry 1 must be NAME=SECRET":  {identity.EnvTokens: secret},
 		"at least 20 characters":       {identity.EnvTokens: "ci=short"},
 		"entry 2 repeats":              {identity.EnvTokens: "a=" + secret + " b=" + secret},
 		`"token:cd" names no token`:    {identity.EnvTokens: "ci=" + secret, identity.EnvDeployers: "token:cd"},
-		"must be QUEUE=MEMBER":         {identity.EnvAudience: audience, identity.EnvWorkers: "ann@example.com"},
+		"must be QUEUE=MEMBER":         {identity.EnvAudience: audience, identity.EnvWorkers: "operator@example.com"},
 		"one account, not a domain":    {identity.EnvAudience: audience, identity.EnvPushAccounts: "example.com"},
 		"its owner's groups":           {identity.EnvAudience: audience, identity.EnvViewers: "group:data@example.com"},
 		`"allUsers" is not an email`:   {identity.EnvAudience: audience, identity.EnvViewers: "allUsers"},

@@ -134,7 +134,7 @@ func TestAddresses(t *testing.T) {
 	for typed, want := range map[string]string{
 		"localhost:8080": "http://localhost:8080", "http://127.0.0.1:8080/": "http://127.0.0.1:8080",
 		"junban.example.com": "https://junban.example.com", "HTTPS://example.com/junban/": "https://example.com/junban",
-		"": "", "ftp://example.com": "", "http://": "", "http://example.com?a=1": "", "http://ann:secret@example.com": "",
+		"": "", "ftp://example.com": "", "http://": "", "http://example.com?a=1": "", "http://user:secret@example.com": "",
 	} {
 		c, err := client.New(client.Options{Server: " " + typed + "\r\n"})
 		if (err != nil) != (want == "") || err == nil && c.URL() != want {

@@ -166,15 +166,15 @@ func TestCallerReachesTheAuditTrailAndTheConsole(t *testing.T) {
 func TestBrowserSignsInWithAStaticToken(t *testing.T) {
 	const secret = "0123456789abcdefghij"
 	t.Setenv(client.EnvToken, secret+"\r\n")
-	settings := map[string]string{identity.EnvTokens: "ann=" + secret, identity.EnvViewers: "token:ann"}
+	settings := map[string]string{identity.EnvTokens: "viewer=" + secret, identity.EnvViewers: "token:viewer"}
 	w := newWorld(t, func(o *Options) {
 		o.SignIn = must(identity.FromEnvironment(func(name string) string { return settings[name] }, nil))
 	})
 	challenge := w.expect(401, "no token", "GET /", "").header.Get("WWW-Authenticate")
 	equal(t, "the challenge", strings.Fields(challenge)[0], "Basic")
 	browser := httptest.NewRequest(http.MethodGet, "/", nil)
-	browser.SetBasicAuth("ann", secret)
-	w.expect(200, "console for token:ann", "GET /", "", "Authorization", browser.Header.Get("Authorization"))
+	browser.SetBasicAuth("viewer", secret)
+	w.expect(200, "console for token:viewer", "GET /", "", "Authorization", browser.Header.Get("Authorization"))
 	equal(t, "the command line's view", must(w.Workflow(w.ctx, "sales")).Name, "sales")
 }
 

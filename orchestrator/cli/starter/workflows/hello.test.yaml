@@ -4,7 +4,7 @@ date: 2026-01-14
 
 cases:
   reports the day's orders:
-    params: {name: Aiko}
+    params: {name: analyst}
     stubs:
       count: {output: {orders: 12}, takes: 20m}
     expect:
@@ -13,7 +13,7 @@ cases:
       tasks:
         report:
           settings:
-            env: {MESSAGE: "Hello, Aiko. There were 12 orders on 2026-01-14."}
+            env: {MESSAGE: "Hello, analyst. There were 12 orders on 2026-01-14."}
 
   says nothing on a day without orders:
     stubs:
