@@ -53,7 +53,7 @@ func definitionOf(p definitionPage) (page, error) {
 		return page{}, err
 	}
 	for _, t := range tasks {
-		keys, err := keysOf(t, "name", "kind", "description", "settings", "style", "reads")
+		keys, err := keysOf(t, "name", "kind", "description", "settings", "style", "reads", "reads_once")
 		if err != nil {
 			return page{}, err
 		}

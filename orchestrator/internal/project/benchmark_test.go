@@ -71,5 +71,8 @@ func BenchmarkValidate(b *testing.B) {
 		})
 	}
 	b.ReportMetric(validating.Seconds()/float64(b.N), "s/validate")
-	b.ReportMetric(float64(validating)/float64(parsing), "validate/parse")
+	ratio := float64(validating) / float64(parsing)
+	if b.ReportMetric(ratio, "validate/parse"); ratio > 3 {
+		b.Errorf("validating takes %.1f times as long as parsing; the target is 3", ratio)
+	}
 }
