@@ -56,9 +56,25 @@ func compile(source string) (cel.Program, error) {
 func Eval(source string, scope Scope) (any, error) {
 	value, err := eval(source, scope)
 	if err != nil {
-		return nil, fmt.Errorf("evaluate %s: %w", source, err)
+		return nil, fmt.Errorf("evaluate %s: %w%s", source, err, nullHint(source, scope))
 	}
 	return value, nil
+}
+
+// nullHint names a null whose field the expression reads, which CEL reports only as a missing key.
+func nullHint(source string, scope Scope) string {
+	outline, _ := outlineOf(source)
+	for _, path := range outline.paths {
+		object := map[string]any(scope)
+		for i, field := range path[:len(path)-1] {
+			value, found := object[field]
+			if found && value == nil {
+				return "; " + spell(path[:i+1]) + " is null"
+			}
+			object, _ = value.(map[string]any)
+		}
+	}
+	return ""
 }
 
 func eval(source string, scope Scope) (any, error) {

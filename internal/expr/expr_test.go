@@ -52,6 +52,13 @@ func TestFill(t *testing.T) {
 	}
 }
 
+func TestReadingThroughANullNamesIt(t *testing.T) {
+	_, err := Eval("tasks.a.output.rows > 0", Scope{"tasks": map[string]any{"a": map[string]any{"output": nil}}})
+	if err == nil || !strings.HasSuffix(err.Error(), "tasks.a.output is null") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestFillNamesTheCause(t *testing.T) {
 	for template, want := range map[string]string{
 		`${{ date`:               "never closed",

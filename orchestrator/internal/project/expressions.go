@@ -138,6 +138,9 @@ func (x *expressions) bare(source string, n *node, where place) (gives expr.Type
 		x.report.Errorf(n.Find(source), "%v%s", err, hint)
 		return expr.Unknown, false
 	}
+	if err := slip(source); err != nil {
+		x.report.Errorf(n.Find(source), "%v", err)
+	}
 	for _, path := range checked.Reads {
 		switch {
 		case path[0] == "tasks":
