@@ -48,7 +48,7 @@ func (r *remote) refuseRemovalByOneFile(ctx context.Context, loaded *project.Pro
 	if i := slices.IndexFunc(held, func(other api.Workflow) bool {
 		return !slices.ContainsFunc(loaded.Workflows, func(w *workflow.Workflow) bool { return w.Name == other.Name })
 	}); i >= 0 {
-		return usagef("apply replaces the whole set, so this one file would remove %s; give the project's folder", held[i].Name)
+		return usagef("apply replaces the whole set, so this one file would remove %s and any other workflow; give the project's folder", held[i].Name)
 	}
 	return err
 }

@@ -186,7 +186,7 @@ func itemOrNone(item *int) int {
 // report shows a run that was just started or changed, and with wait, follows it to its end.
 func (r *remote) report(ctx context.Context, run api.Run, wait bool) error {
 	if run.NewerVersion != "" {
-		r.screen.Say("The run stays on its own definition, although a newer one exists. --latest moves it.")
+		r.screen.Say("The run, or a child of it, stays on its own definition, although a newer one exists. --latest moves it.")
 	}
 	if !wait {
 		return r.answer(run, func() { r.screen.Say("%s", display.Summary(run)) })

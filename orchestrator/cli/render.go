@@ -126,6 +126,7 @@ func sketchScope(facts workflow.Facts, task *workflow.Task, item any) expr.Scope
 
 func renderTask(loaded *project.Project, task *workflow.Task, facts workflow.Facts) (shown renderedTask, err error) {
 	shown.Task = *task
+	shown.Style, shown.Reads, shown.ReadsOnce = "", nil, nil
 	scope := sketchScope(facts, task, expr.ErrLater)
 	if shown.Inputs, err = spec.Sketch(&spec.Shape{Type: spec.Map, Element: &spec.Shape{Type: spec.Any}}, task.Inputs, scope); err != nil {
 		return shown, fmt.Errorf("with: %w", err)

@@ -62,7 +62,7 @@ func (a *app) run(ctx context.Context, path string, flags runFlags) (err error) 
 	untilSignal, stop := interruptible(ctx)
 	defer stop()
 	changed := make(chan struct{}, 1)
-	process, err := a.openSite("127.0.0.1:0", "", embedded.Options{
+	process, err := a.openSite("127.0.0.1:0", "", loaded.Stage.Name, embedded.Options{
 		Data: flags.data, Dir: loaded.Root, Config: engine.Config{ManualOnly: true},
 		Observe: func([]engine.Change) {
 			select {
@@ -156,7 +156,7 @@ func startOrResume(ctx context.Context, c *core.Core, w *workflow.Workflow, ask 
 func sayHowToResume(screen *display.Screen, w *workflow.Workflow, run api.Run, data string) {
 	screen.Say("Stopped. Outside jobs go on, and the same command resumes %s from %s.", run.ID, data)
 	for _, t := range w.Tasks {
-		if t.FailOnLost && t.Queue == "" && run.Tasks[t.Name].State == api.Running {
+		if t.FailsOnLost() && t.Queue == "" && run.Tasks[t.Name].State == api.Running {
 			screen.Say("But %s is cut short and its on_lost is fail, so without a retry left it fails the run.", t.Name)
 		}
 	}

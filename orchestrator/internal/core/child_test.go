@@ -90,3 +90,70 @@ func TestWithoutStartAStoppedTaskLeavesTheChildAlone(t *testing.T) {
 		})
 	}
 }
+
+func TestLatestReachesChildrenAndTheirChildren(t *testing.T) {
+	project := func(task string) files {
+		return files{
+			"parent": "tasks:\n  call: {workflow: {name: child}}", "child": "tasks:\n  call: {workflow: {name: leaf}, for_each: [1]}",
+			"leaf": "tasks:\n  " + task + ": {<call>}",
+		}
+	}
+	for name, repair := range map[string]func(s *stage, latest bool) (newerVersion string){
+		"retry": func(s *stage, latest bool) string {
+			return get(s.Retry(t.Context(), parentRun, api.Retry{Latest: latest})).NewerVersion
+		},
+		"clear": func(s *stage, latest bool) string {
+			return get(s.Clear(t.Context(), parentRun, api.Clear{Latest: latest})).NewerVersion
+		},
+		"clear a range": func(s *stage, latest bool) string {
+			ask := api.ClearRange{Backfill: api.Backfill{From: day1, To: day1, KeepGoing: true}, Clear: api.Clear{Latest: latest}}
+			return get(s.ClearRange(t.Context(), "parent", ask)).NewerVersion
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newStage(t, noon, project("broken"))
+			s.fails["broken"] = 9
+			s.start("parent", day1)
+			s.pass(time.Hour)
+			s.apply(project("mended"))
+			for _, latest := range []bool{false, true} {
+				if told := repair(s, latest) != ""; told == latest {
+					t.Errorf("with latest %v, told of a newer definition: %v", latest, told)
+				}
+				s.pass(time.Hour)
+			}
+			s.wantStarts("broken@"+day1, "broken@"+day1, "mended@"+day1)
+			s.wantRun(parentRun, "success call=success")
+		})
+	}
+}
+
+func TestACancelStopsOnlyAChildThatTheParentSetGoing(t *testing.T) {
+	for first, want := range map[string]string{"parent": "cancelled a=cancelled", "child": "success a=success"} {
+		s := newStage(t, noon, files{"parent": "tasks:\n  call: {workflow: {name: child}}", "child": "tasks:\n  a: {<job>}"})
+		s.start(first, day1)
+		s.start("parent", day1)
+		s.pass(time.Second)
+		get(s.Cancel(t.Context(), parentRun))
+		s.pass(time.Hour)
+		s.wantRun(parentRun, "cancelled call=cancelled")
+		s.wantRun(childRun, want)
+	}
+}
+
+func TestARunStartedByHandWaitsForTheDatesOwnRun(t *testing.T) {
+	s := awaitingChild(t)
+	s.start("child", "2026-02-01")
+	id := s.start("parent", "")
+	s.pass(time.Hour)
+	s.wantRun(id, "success await=success next=success")
+}
+
+func TestTheItemsOfTwoParentsHaveChildrenOfTheirOwn(t *testing.T) {
+	const parent = "tasks:\n  each: {workflow: {name: child}, for_each: [1]}"
+	s := newStage(t, noon, files{"east": parent, "west": parent, "child": single})
+	s.start("east", day1)
+	s.start("west", day1)
+	s.pass(time.Hour)
+	s.want("children", s.runs("child"), day1+".east-each-0 success", day1+".west-each-0 success")
+}

@@ -73,7 +73,7 @@ func TestOneAnswerReachesEveryWaitingItemAndNoLaterOne(t *testing.T) {
 	s.pass(time.Minute)
 	get(s.Decide(t.Context(), id, "ask", true, api.Decision{}))
 	s.pass(time.Minute)
-	s.wantWhy("w", day1, "900 of 901 items have ended")
+	s.wantWhy("w", day1, "ask has ended 900 of its 901 items")
 }
 
 func TestItemsAreNotHandedTheListThatTheyCameFrom(t *testing.T) {

@@ -3,7 +3,6 @@ package engine
 import (
 	"bytes"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -13,10 +12,13 @@ import (
 	"github.com/junban-run/junban/orchestrator/internal/workflow"
 )
 
+// maxGenerations bounds a look down through children, which runs on different definitions could make endless.
+const maxGenerations = 5
+
 // childRun is the run that a workflow task waits for.
 type childRun struct {
 	Key store.Key
-	// Owned runs are stopped with the task.
+	// Owned runs were set going by the task's workflow, and are stopped with the task.
 	Owned bool
 }
 
@@ -29,24 +31,18 @@ func (t *task) beginChild(tx *Tx, r *run, def *workflow.Task) error {
 	if target == nil {
 		return fmt.Errorf("there is no workflow %q", settings.Name)
 	}
-	key, owned := r.Key, settings.Start == nil || *settings.Start
-	if t.Item != noItem && owned {
-		key = strings.TrimPrefix(key+"-"+t.Name+"-"+strconv.Itoa(t.Item), "-")
-		if len(key) > maxRunKeySize {
-			key = digest(key)
-		}
-	}
-	t.Child = &childRun{Key: runKey(target.Name, r.Date, key), Owned: owned}
 	tx.wake(t)
-	if !owned {
+	if settings.Start != nil && !*settings.Start {
+		t.Child = &childRun{Key: r.awaitedKey(tx, target.Name)}
 		return nil
 	}
+	key := t.childKey(r)
+	t.Child = &childRun{Key: runKey(target.Name, r.Date, key), Owned: true}
 	params, err := target.BindParams(settings.Params)
 	if err != nil {
 		return err
 	}
-	child := load[*run](tx, t.Child.Key)
-	if child == nil {
+	if child := load[*run](tx, t.Child.Key); child == nil {
 		from := origin{date: r.Date, key: key, slot: r.Slot && key == r.Key, time: r.Time.time(), params: params}
 		if key == "" {
 			from.time = target.SlotOf(must(workflow.ParseDate(r.Date)))
@@ -60,26 +56,82 @@ func (t *task) beginChild(tx *Tx, r *run, def *workflow.Task) error {
 	return nil
 }
 
+func (t *task) childKey(r *run) string {
+	if t.Item == noItem {
+		return r.Key
+	}
+	key := strings.TrimPrefix(fmt.Sprintf("%s-%s-%s-%d", r.Key, r.Workflow, t.Name, t.Item), "-")
+	if len(key) > maxRunKeySize {
+		return digest(key)
+	}
+	return key
+}
+
+// awaitedKey is the run that start: false waits for. Nothing else will ask for a key that was made up for a start by
+// hand, so unless this run has already passed it on, the date's own run is meant.
+func (r *run) awaitedKey(tx *Tx, name string) store.Key {
+	key := runKey(name, r.Date, r.Key)
+	if madeUpKey.MatchString(r.Key) && load[*run](tx, key) == nil {
+		return runKey(name, r.Date, "")
+	}
+	return key
+}
+
 // reuseChild accepts an existing run at the task's first attempt. Later ones retry or clear it, as the task was.
 func (t *task) reuseChild(tx *Tx, child *run, target *definition, params []byte, paramsGiven bool) error {
-	differs := paramsGiven && !bytes.Equal(params, child.Params)
+	r, def := t.owner(tx)
+	onTarget, misfit := child.paramsFor(target)
+	differs := paramsGiven && (misfit != nil || !bytes.Equal(params, onTarget))
+	clears := t.Number > 1 && !t.resumes(r, def)
+	retries := t.Number > 1 && child.State.Ended() && child.State != api.Success
 	switch {
-	case t.Number > 1 && !t.resumes(t.owner(tx)):
-		if differs && child.hasLiveTasks() {
-			return fmt.Errorf("run %s is under way with other parameters", child.id())
-		}
-		child.clear(tx, nil, true)
-		if differs {
-			child.Params, child.Upgrade = params, target.version
-		}
-		child.reopen(tx)
-	case differs:
+	case differs && !clears:
 		return fmt.Errorf("run %s already exists with other parameters", child.id())
-	case t.Number > 1 && child.State.Ended() && child.State != api.Success:
-		child.retry(tx, child.retryable(tx.definition(child.Version)))
-		child.reopen(tx)
+	case differs && child.hasLiveTasks():
+		return fmt.Errorf("run %s is under way with other parameters", child.id())
+	case !clears && !retries:
+		t.Child.Owned = child.Cause.Kind == causeParent && child.Cause.Name == r.Workflow
+		return nil
+	case differs:
+		child.Params, child.Upgrade = params, target.version
+	case r.Latest:
+		if err := child.upgradeTo(target); err != nil {
+			return err
+		}
 	}
+	tx.edit(child)
+	child.Latest = child.Latest || r.Latest
+	if clears {
+		child.clear(tx, nil, true)
+	} else {
+		child.retry(tx, child.retryable(tx.definition(child.Version)))
+	}
+	child.reopen(tx)
 	return nil
+}
+
+// newerVersion is a definition that latest would move the run, or one of its descendants, to.
+func (r *run) newerVersion(tx *Tx, generations int) string {
+	if l := tx.manifest().find(r.Workflow); l != nil && l.Version != r.Version && l.Version != r.Upgrade {
+		return l.Version
+	}
+	for _, def := range tx.definition(r.Version).Tasks {
+		if def.Kind != workflow.KindWorkflow || def.Settings["start"] == false || r.Latest || generations == 0 {
+			continue
+		}
+		item := noItem
+		if def.ForEach != nil {
+			item = 0
+		}
+		if t := load[*task](tx, r.taskKey(def.Name, item)); t != nil && t.Child != nil {
+			if child := load[*run](tx, t.Child.Key); child != nil {
+				if version := child.newerVersion(tx, generations-1); version != "" {
+					return version
+				}
+			}
+		}
+	}
+	return ""
 }
 
 func (t *task) watchChild(tx *Tx) {

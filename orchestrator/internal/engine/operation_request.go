@@ -89,7 +89,7 @@ func (tx *Tx) ClearRange(by Request, name string, ask api.ClearRange) api.Operat
 	if ask.Latest {
 		o.Version = newest.version
 	}
-	defs, planned, stale := []*definition{newest}, []api.PlannedRun{}, false
+	defs, planned, newer := []*definition{newest}, []api.PlannedRun{}, ""
 	var tasks []string
 	cleared := map[string]bool{}
 	for r := range scan[*run](tx, limited(runsBetween(name, ask.From, ask.To), maxPageSize)) {
@@ -104,14 +104,18 @@ func (tx *Tx) ClearRange(by Request, name string, ask api.ClearRange) api.Operat
 		if _, err := r.paramsFor(def); err != nil {
 			refuse(api.Conflict("run %s cannot move to the newest definition: %v", r.id(), err))
 		}
-		planned, stale = append(planned, api.PlannedRun{ID: r.id(), Date: r.Date, Key: r.Key}), stale || def.version != newest.version
+		if def.version != newest.version {
+			newer = newest.version
+		} else if len(planned) == 0 && !ask.Latest {
+			// Children cost reads, so only those of the oldest run are looked at.
+			newer = r.newerVersion(tx, maxGenerations)
+		}
+		planned = append(planned, api.PlannedRun{ID: r.id(), Date: r.Date, Key: r.Key})
 		refuseIfTooMany(len(planned))
 	}
 	requireNames(ask.Tasks, defs...)
 	view := tx.launch(by, o, planned, ask.DryRun)
-	if view.Tasks = tasks; stale {
-		view.NewerVersion = newest.version
-	}
+	view.Tasks, view.NewerVersion = tasks, newer
 	return view
 }
 

@@ -27,16 +27,13 @@ func (r *run) moveToLatest(tx *Tx) {
 		refuse(err)
 	}
 	tx.edit(r)
+	r.Latest = true
 	r.upgradeIfIdle(tx)
 }
 
-// NewerVersion is the workflow's newest definition, if the run is not on it or moving to it.
+// NewerVersion is the newest definition of the run's workflow, or of a child's, if that run is not on it or moving to it.
 func (tx *Tx) NewerVersion(id string) string {
-	r := tx.requireRun(id)
-	if l := tx.manifest().find(r.Workflow); l != nil && l.Version != r.Version && l.Version != r.Upgrade {
-		return l.Version
-	}
-	return ""
+	return tx.requireRun(id).newerVersion(tx, maxGenerations)
 }
 
 // Retry makes failed and cancelled tasks go again, with what they held up.

@@ -43,6 +43,8 @@ type run struct {
 	Stopping api.State `cbor:",omitempty"`
 	// Upgrade is the version to move to as soon as no task is live.
 	Upgrade string `cbor:",omitempty"`
+	// Latest moves the children that the run sets going again to their newest definitions, until it ends.
+	Latest bool `cbor:",omitempty"`
 	// Again makes the run go again after it ends.
 	Again *summons `cbor:",omitempty"`
 
@@ -213,7 +215,7 @@ func (r *run) end(tx *Tx) {
 
 // retire drops what only an unfinished run needs.
 func (r *run) retire(tx *Tx) {
-	r.Admitted, r.Parked, r.Stopping, r.TimeoutAt, r.Before = false, false, "", 0, nil
+	r.Admitted, r.Parked, r.Latest, r.Stopping, r.TimeoutAt, r.Before = false, false, false, "", 0, nil
 	if r.State != api.Failed {
 		r.NextDeadline = 0
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"time"
 	"unicode/utf8"
 
@@ -11,6 +12,9 @@ import (
 )
 
 const maxRunKeySize = 200
+
+// madeUpKey matches the key of a start that gave neither a date nor a key.
+var madeUpKey = regexp.MustCompile(`^\d{8}T\d{6}Z-[0-9a-z]{8}$`)
 
 // The kinds of workflow.Cause.
 const (
@@ -69,7 +73,7 @@ func (tx *Tx) goAgain(r *run, call summons) {
 		return
 	}
 	r.clear(tx, nil, true)
-	r.Cause, r.Before = call.Cause, nil
+	r.Cause, r.Before, r.Latest = call.Cause, nil, true
 	r.NewStart = r.NewStart || r.State.Ended()
 	r.join(tx, call.Operation)
 	r.reopen(tx)

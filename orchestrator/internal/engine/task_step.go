@@ -102,7 +102,7 @@ func (t *task) step(tx *Tx) *step.Step {
 	next := &step.Step{
 		Claim: step.Claim{Record: RecordName(t.key), Token: t.Token},
 		Task:  t.Name, Item: t.Item, Number: t.Number, Key: t.attemptKey(),
-		Kind: def.Kind, Settings: def.Settings, Secrets: def.Secrets, Started: t.Started.time(), Once: def.FailOnLost,
+		Kind: def.Kind, Settings: def.Settings, Secrets: def.Secrets, Started: t.Started.time(), Once: def.FailsOnLost(),
 		Submitted: t.Submitted, Handle: t.Handle, Repeated: t.Repeated, Stopping: t.Stop != "", CancelSent: t.CancelSent,
 	}
 	next.Spent = max(0, step.Lease-t.Until.time().Sub(tx.now.time()))
@@ -274,10 +274,10 @@ func (t *task) lose(tx *Tx) {
 	switch {
 	case t.Stop != "" && !t.mayHaveJob():
 		t.end(tx, api.Failed, "")
-	case def.FailOnLost && !t.Submitted && t.mayHaveJob():
+	case def.FailsOnLost() && !t.Submitted && t.mayHaveJob():
 		t.Unconfirmed = true
 		t.end(tx, api.Failed, "the process that submitted the job was lost, and on_lost is fail: the job may still be running")
-	case def.FailOnLost && !t.Submitted:
+	case def.FailsOnLost() && !t.Submitted:
 		t.end(tx, api.Failed, "the process that ran the attempt was lost, and on_lost is fail")
 	default:
 		t.logf("The process that ran this step was lost. The step is repeated under the same key.")

@@ -189,7 +189,7 @@ func (t *task) why(tx *Tx, def *definition) api.Reason {
 
 func (t *task) whyItems(tx *Tx, def *definition) api.Reason {
 	codes := t.Items.Codes
-	own := reason("items", "%d of %d items have ended", countOf(codes, codeSuccess, codeFailed, codeCancelled), len(codes))
+	own := reason("items", "has ended %d of its %d items", countOf(codes, codeSuccess, codeFailed, codeCancelled), len(codes))
 	if i := slices.IndexFunc(codes, isLive); i >= 0 {
 		first := load[*task](tx, load[*run](tx, t.Run).taskKey(t.Name, i)).why(tx, def)
 		own.Message, own.Runs, own.Until = fmt.Sprintf("%s; item %d %s", own.Message, i, first.Message), first.Runs, first.Until

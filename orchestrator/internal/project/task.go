@@ -151,7 +151,9 @@ func (c *compiler) compileAttempts(v *vertex, k *kind) {
 	v.Poll = strongest(v, func(s t) at[workflow.Duration] { return s.poll }).Value
 	v.Queue = strongest(v, func(s t) at[string] { return s.queue }).Value
 	onLost := strongest(v, func(s t) at[string] { return s.onLost }).Value
-	v.FailOnLost = onLost == "fail" || onLost == "" && k.Unrepeatable
+	if onLost == "fail" || onLost == "" && k.Unrepeatable {
+		v.OnLost = "fail"
+	}
 }
 
 // mergeKind finds the task's one kind, and lays its settings over those that the other layers have for that kind.

@@ -44,7 +44,7 @@ tasks:
 `)
 	var got []string
 	for _, task := range w.Tasks {
-		got = append(got, fmt.Sprint(task.Timeout, task.FailOnLost, task.Poll))
+		got = append(got, fmt.Sprint(task.Timeout, task.FailsOnLost(), task.Poll))
 	}
 	wantJSON(t, "timeouts", got, `["25m true 0s","2h false 10s","2h true 0s","2h false 0s","0s false 0s","1h false 0s"]`)
 }

@@ -51,8 +51,8 @@ type Task struct {
 	Timeout Duration `json:"timeout,omitempty"`
 	// Poll of zero means that polls start quickly and back off.
 	Poll Duration `json:"poll,omitempty"`
-	// FailOnLost is on_lost: fail.
-	FailOnLost bool `json:"fail_on_lost,omitempty"`
+	// OnLost is "fail", or empty to repeat.
+	OnLost string `json:"on_lost,omitempty"`
 	// Style follows from the kind. It is empty for the engine's own kinds.
 	Style Style `json:"style,omitempty"`
 
@@ -70,6 +70,9 @@ type Task struct {
 	// Downstream holds every task that needs, follows or reads this one.
 	Downstream []*Task `json:"-"`
 }
+
+// FailsOnLost reports whether a start that may have arrived must not be sent again.
+func (t *Task) FailsOnLost() bool { return t.OnLost == "fail" }
 
 // Edge leads to an upstream task.
 type Edge struct {

@@ -55,6 +55,14 @@ func TestTheStoresOfEveryReleaseOpenAndFinish(t *testing.T) {
 	}
 }
 
+func TestTheNewestStoresHoldEverythingThatTodaysEngineWrites(t *testing.T) {
+	all, folder := must(os.ReadDir(sets)), t.TempDir()
+	check(os.WriteFile(filepath.Join(folder, sqliteFile), must(os.ReadFile(filepath.Join(sets, all[len(all)-1].Name(), sqliteFile))), 0o600))
+	records := must(sqlite.Open(folder))
+	wantEverything(t, records)
+	check(records.Close())
+}
+
 // finish carries on from where the store's writer died.
 func finish(t *testing.T, records store.Store, known *outside) {
 	ctx := t.Context()
