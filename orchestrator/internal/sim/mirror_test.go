@@ -24,12 +24,13 @@ var recordTypes = strings.Fields(`catalog blob clock run task pastAttempt itemPa
 type record struct {
 	key  store.Key
 	sort string
-	// since is when the record appeared, or last changed its State or Closed.
+	// since is when the record appeared, or last changed its State or Closed. A run that ends and starts again
+	// within one commit shows that only in Started.
 	since time.Time
 	Woken int64
 
 	Workflow, Date, Version, Operation, Nonce string
-	Time                                      int64
+	Time, Started                             int64
 	Params, Codes                             []byte
 	State                                     api.State
 	Slot, Reopened, NewStart                  bool
@@ -130,7 +131,8 @@ func (m *mirror) put(key store.Key, r *record) {
 		m.groups[key.Group] = map[string]*record{}
 	}
 	old := m.records[key]
-	if r.since = time.Now(); old != nil && r.sort != "waiter" && old.State == r.State && old.Closed == r.Closed {
+	if r.since = time.Now(); old != nil && r.sort != "waiter" && old.State == r.State && old.Closed == r.Closed &&
+		(r.sort != "run" || old.Started == r.Started) {
 		r.since = old.since
 	}
 	m.records[key], m.groups[key.Group][key.ID] = r, r
