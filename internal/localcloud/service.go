@@ -35,6 +35,15 @@ type instance struct {
 	address string
 }
 
+func (i instance) hasExited() bool {
+	select {
+	case <-i.Exited():
+		return true
+	default:
+		return false
+	}
+}
+
 func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.requests.Add(1)
 	next, found := s.pick()
@@ -55,6 +64,7 @@ func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *service) pick() (instance, bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	s.ready = slices.DeleteFunc(s.ready, instance.hasExited)
 	if s.turn++; len(s.ready) == 0 {
 		return instance{}, false
 	}
@@ -82,9 +92,6 @@ func (c *Cloud) keep(s *service, started chan<- error) {
 		case <-c.life.Done():
 			running.Stop()
 		}
-		s.mutex.Lock()
-		s.ready = slices.DeleteFunc(s.ready, func(other instance) bool { return other == running })
-		s.mutex.Unlock()
 	}
 }
 
