@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"github.com/junban-run/junban/orchestrator/internal/api"
@@ -33,13 +34,13 @@ type Options struct {
 // Crash is the outcome that Options.Do gives to make a step's runner die before it reports.
 const Crash step.Outcome = "crash"
 
-// World is not safe for concurrent use. Time passes only in RunFor and RunUntil.
+// World is not safe for concurrent use, except that a fake service may ask it the time. Time passes only in RunFor and RunUntil.
 type World struct {
 	*core.Core
 	Store store.Store
 
 	options Options
-	now     time.Time
+	now     atomic.Pointer[time.Time]
 	random  *rand.Rand
 	events  events
 	added   uint64
@@ -50,18 +51,19 @@ type World struct {
 // New makes a world in which nothing has been applied.
 func New(options Options) *World {
 	w := &World{
-		Store: options.Store, options: options, now: options.Start, random: rand.New(rand.NewPCG(options.Seed, 1)),
+		Store: options.Store, options: options, random: rand.New(rand.NewPCG(options.Seed, 1)),
 		holders: map[string]func() error{},
 	}
+	w.now.Store(&options.Start)
 	if w.Store == nil {
 		w.Store = memory.New()
 	}
 	w.Core = core.New(core.Options{
 		Store: w.Store, Bus: (*bus)(w), Config: options.Config, Batching: core.Unbatched, Observe: options.Observe,
-		Now: func() time.Time { return w.now }, Pause: func(time.Duration) {},
+		Now: func() time.Time { return *w.now.Load() }, Pause: func(time.Duration) {},
 		Random: func() string { return fmt.Sprintf("%016x%016x", w.random.Uint64(), w.random.Uint64()) },
 	})
-	w.tickAt(w.now.Truncate(time.Minute).Add(time.Minute))
+	w.tickAt(w.Now().Truncate(time.Minute).Add(time.Minute))
 	return w
 }
 
@@ -78,11 +80,11 @@ func (w *World) tickAt(at time.Time) {
 }
 
 // After has something happen later, such as an operator's action.
-func (w *World) After(delay time.Duration, happen func() error) { w.at(w.now.Add(delay), happen) }
+func (w *World) After(delay time.Duration, happen func() error) { w.at(w.Now().Add(delay), happen) }
 
 func (w *World) at(at time.Time, happen func() error) {
-	if w.added++; at.Before(w.now) {
-		at = w.now
+	if w.added++; at.Before(w.Now()) {
+		at = w.Now()
 	}
 	order := w.added
 	if w.options.Shuffle {
@@ -99,16 +101,16 @@ func (w *World) RunFor(length time.Duration) error {
 
 // RunUntil lets time pass until done, which it asks whenever the clock is about to move, or until limit has passed.
 func (w *World) RunUntil(limit time.Duration, done func() bool) (reached bool, err error) {
-	for end := w.now.Add(limit); ; {
-		if next := w.events[0].at; next.After(w.now) {
+	for end := w.Now().Add(limit); ; {
+		if next := w.events[0].at; next.After(w.Now()) {
 			if done() {
 				return true, nil
 			}
 			if next.After(end) {
-				w.now = end
+				w.now.Store(&end)
 				return false, nil
 			}
-			w.now = next
+			w.now.Store(&next)
 		}
 		if err := heap.Pop(&w.events).(event).happen(); err != nil {
 			return false, err
