@@ -17,7 +17,9 @@ import (
 	"github.com/junban-run/junban/internal/loopback"
 	"github.com/junban-run/junban/orchestrator/internal/api"
 	"github.com/junban-run/junban/orchestrator/internal/console"
+	"github.com/junban-run/junban/orchestrator/internal/core"
 	"github.com/junban-run/junban/orchestrator/internal/embedded"
+	"github.com/junban-run/junban/orchestrator/internal/engine"
 	"github.com/junban-run/junban/orchestrator/internal/server"
 	"github.com/junban-run/junban/orchestrator/internal/workflow"
 )
@@ -32,7 +34,7 @@ type site struct {
 }
 
 // openSite takes the address and the data folder, and answers nothing before serve. publicURL may be empty.
-func (a *app) openSite(address, publicURL, stage string, options embedded.Options) (*site, error) {
+func (a *app) openSite(address, publicURL string, options embedded.Options) (*site, error) {
 	signIn, err := identity.FromEnvironment(os.Getenv, nil)
 	if err != nil {
 		return nil, usage(err)
@@ -64,18 +66,22 @@ func (a *app) openSite(address, publicURL, stage string, options embedded.Option
 	s.http = &http.Server{
 		Handler: server.New(server.Options{
 			Core: s.Core, SignIn: signIn, Console: console.New(s.Core), Arrival: s.Arrival, Closing: s.closing, Log: options.Log,
-			Admit: func(_ context.Context, applied *workflow.Project) ([]string, error) {
-				if stage == "" && applied.Stage.Name != "" {
-					// The store would take it, as when a project first gets stages, and then refuse the files being served.
-					return nil, api.Conflict("this server holds a project without stages, and yours was loaded for stage %q", applied.Stage.Name)
-				}
-				return nil, nil
-			},
+			Admit: s.admit,
 		}),
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(options.Log.Handler(), slog.LevelWarn),
 	}
 	return s, nil
+}
+
+// admit refuses a stage's apply where none is served. The store would take it, as when a project first gets stages, and
+// then refuse the files being served.
+func (s *site) admit(ctx context.Context, applied *workflow.Project) ([]string, error) {
+	held, err := core.Read(ctx, s.Core, (*engine.Tx).Stage)
+	if err == nil && held.Name == "" && applied.Stage.Name != "" {
+		err = api.Conflict("this server holds a project without stages, and yours was loaded for stage %q", applied.Stage.Name)
+	}
+	return nil, err
 }
 
 // serve picks up unfinished work and starts answering. The channel says why it stopped.

@@ -62,7 +62,7 @@ func (a *app) run(ctx context.Context, path string, flags runFlags) (err error) 
 	untilSignal, stop := interruptible(ctx)
 	defer stop()
 	changed := make(chan struct{}, 1)
-	process, err := a.openSite("127.0.0.1:0", "", loaded.Stage.Name, embedded.Options{
+	process, err := a.openSite("127.0.0.1:0", "", embedded.Options{
 		Data: flags.data, Dir: loaded.Root, Config: engine.Config{ManualOnly: true},
 		Observe: func([]engine.Change) {
 			select {
