@@ -2,7 +2,6 @@ package core_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -68,7 +67,7 @@ func TestAnAttemptThatWasClearedDoesNotCountAfterACancel(t *testing.T) {
 }
 
 func TestOneAnswerReachesEveryWaitingItemAndNoLaterOne(t *testing.T) {
-	s := newStage(t, noon, files{"w": fmt.Sprintf("tasks:\n  ask: {approval: {}, max_parallel: 900, for_each: [0%s]}", strings.Repeat(",0", 900))})
+	s := newStage(t, noon, files{"w": "tasks:\n  ask: {approval: {}, max_parallel: 900, for_each: " + listOf(901, "0") + "}"})
 	id := s.start("w", day1)
 	s.pass(time.Minute)
 	get(s.Decide(t.Context(), id, "ask", true, api.Decision{}))

@@ -4,11 +4,11 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
 
+	kt "github.com/junban-run/junban/internal/kindtest"
 	"github.com/junban-run/junban/orchestrator/internal/runner"
 	"github.com/junban-run/junban/orchestrator/internal/step"
 	"github.com/junban-run/junban/orchestrator/internal/store"
@@ -18,16 +18,11 @@ import (
 
 const serviceKey = "k3y/0f+the=service"
 
-// withService starts a run of one real job task, on the virtual clock. It gives the requests that the service saw.
-func withService(t *testing.T, keys string, answer http.HandlerFunc) (s *stage, id string, requests *[]string) {
-	requests = new([]string)
-	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		*requests = append(*requests, r.Method+" "+r.URL.Query().Get("key"))
-		answer(w, r)
-	}))
-	t.Cleanup(service.Close)
+// withService starts a run of one real job task, on the virtual clock.
+func withService(t *testing.T, keys string, answer http.HandlerFunc) (s *stage, id string, service *kt.Recorder) {
+	service = kt.Record(t, answer)
 	steps := runner.New(runner.Options{
-		Kinds: builtin.Kinds(), Transport: service.Client().Transport,
+		Kinds: builtin.Kinds(), Transport: http.DefaultTransport,
 		Secrets: func(context.Context, string, string) (string, error) { return serviceKey, nil },
 	})
 	s = &stage{t: t, World: virtual.New(virtual.Options{
@@ -37,7 +32,15 @@ func withService(t *testing.T, keys string, answer http.HandlerFunc) (s *stage, 
 		},
 	})}
 	s.apply(files{"w": "tasks:\n  a: {job: {url: '" + service.URL + "', query: {key: '${{ secrets.key }}'}}, " + keys + "}"})
-	return s, s.start("w", day1), requests
+	return s, s.start("w", day1), service
+}
+
+// requests lists "METHOD key" for what the service has seen.
+func requests(service *kt.Recorder) (lines []string) {
+	for _, r := range service.Requests() {
+		lines = append(lines, r.Method+" "+r.URL.Query().Get("key"))
+	}
+	return lines
 }
 
 func neverEnds(w http.ResponseWriter, r *http.Request) {
@@ -46,7 +49,7 @@ func neverEnds(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestACancelThatKeepsFailingBacksOffAndIsNamed(t *testing.T) {
-	s, id, requests := withService(t, "retries: 1", func(w http.ResponseWriter, r *http.Request) {
+	s, id, service := withService(t, "retries: 1", func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodDelete {
 			w.WriteHeader(http.StatusForbidden)
 			return
@@ -56,7 +59,7 @@ func TestACancelThatKeepsFailingBacksOffAndIsNamed(t *testing.T) {
 	s.pass(time.Minute)
 	get(s.Cancel(t.Context(), id))
 	s.pass(20 * time.Second)
-	if cancels := strings.Count(strings.Join(*requests, " "), "DELETE"); cancels < 2 || cancels > 20 {
+	if cancels := strings.Count(strings.Join(requests(service), " "), "DELETE"); cancels < 2 || cancels > 20 {
 		t.Fatalf("%d cancels were sent in 20 seconds", cancels)
 	}
 	s.pass(time.Hour)
@@ -65,24 +68,24 @@ func TestACancelThatKeepsFailingBacksOffAndIsNamed(t *testing.T) {
 
 func TestNoRetryOverlapsAJobThatCannotBeFollowed(t *testing.T) {
 	for keys, status := range map[string]int{"retries: 2, on_lost: fail": http.StatusGatewayTimeout, "retries: 2": http.StatusAccepted} {
-		s, id, requests := withService(t, keys, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) })
+		s, id, service := withService(t, keys, kt.Answer(status, ""))
 		s.pass(time.Hour)
 		s.wantRun(id, "failed a=failed")
 		s.wantText(s.run(id).Tasks["a"].Error, "may still be running")
-		s.want("requests with "+keys, *requests, "POST "+serviceKey)
+		s.want("requests with "+keys, requests(service), "POST "+serviceKey)
 	}
 }
 
 func TestARefusedSubmitIsRetriedWhateverOnLostSays(t *testing.T) {
-	s, _, requests := withService(t, "retries: 1, on_lost: fail", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadRequest) })
+	s, _, service := withService(t, "retries: 1, on_lost: fail", kt.Answer(http.StatusBadRequest, ""))
 	s.pass(time.Hour)
-	s.want("requests", *requests, "POST "+serviceKey, "POST "+serviceKey)
+	s.want("requests", requests(service), "POST "+serviceKey, "POST "+serviceKey)
 }
 
 func TestASecretInAStatusURLIsUsedAndNeverStored(t *testing.T) {
-	s, _, requests := withService(t, "poll: 40s", neverEnds)
+	s, _, service := withService(t, "poll: 40s", neverEnds)
 	s.pass(time.Minute)
-	s.want("requests", *requests, "POST "+serviceKey, "GET "+serviceKey)
+	s.want("requests", requests(service), "POST "+serviceKey, "GET "+serviceKey)
 	for _, record := range get(s.Store.Scan(t.Context(), store.Key{}, 100)) {
 		if strings.Contains(string(record.Body), "k3y") {
 			t.Errorf("%s holds the secret", record.Key)

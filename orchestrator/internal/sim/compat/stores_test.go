@@ -41,9 +41,7 @@ func TestTheStoresOfEveryReleaseOpenAndFinish(t *testing.T) {
 			check(records.Close())
 		}
 		t.Run(set.Name()+"/sqlite", func(t *testing.T) {
-			folder := t.TempDir()
-			check(os.WriteFile(filepath.Join(folder, sqliteFile), read(sqliteFile), 0o600))
-			finishSet(t, must(sqlite.Open(folder)))
+			finishSet(t, openSQLiteCopy(t, set.Name()))
 		})
 		t.Run(set.Name()+"/firestore", func(t *testing.T) {
 			place := emulator.Firestore(t)
@@ -56,11 +54,16 @@ func TestTheStoresOfEveryReleaseOpenAndFinish(t *testing.T) {
 }
 
 func TestTheNewestStoresHoldEverythingThatTodaysEngineWrites(t *testing.T) {
-	all, folder := must(os.ReadDir(sets)), t.TempDir()
-	check(os.WriteFile(filepath.Join(folder, sqliteFile), must(os.ReadFile(filepath.Join(sets, all[len(all)-1].Name(), sqliteFile))), 0o600))
-	records := must(sqlite.Open(folder))
+	all := must(os.ReadDir(sets))
+	records := openSQLiteCopy(t, all[len(all)-1].Name())
 	wantEverything(t, records)
 	check(records.Close())
+}
+
+func openSQLiteCopy(t *testing.T, set string) store.Store {
+	folder := t.TempDir()
+	check(os.WriteFile(filepath.Join(folder, sqliteFile), must(os.ReadFile(filepath.Join(sets, set, sqliteFile))), 0o600))
+	return must(sqlite.Open(folder))
 }
 
 // finish carries on from where the store's writer died.
