@@ -80,8 +80,7 @@ func (r *run) awaitedKey(tx *Tx, name string) store.Key {
 // reuseChild accepts an existing run at the task's first attempt. Later ones retry or clear it, as the task was.
 func (t *task) reuseChild(tx *Tx, child *run, target *definition, params []byte, paramsGiven bool) error {
 	r, def := t.owner(tx)
-	onTarget, misfit := child.paramsFor(target)
-	differs := paramsGiven && (misfit != nil || !bytes.Equal(params, onTarget))
+	differs := paramsGiven && !child.hasParams(target, params)
 	clears := t.Number > 1 && !t.resumes(r, def)
 	retries := t.Number > 1 && child.State.Ended() && child.State != api.Success
 	switch {
@@ -94,13 +93,12 @@ func (t *task) reuseChild(tx *Tx, child *run, target *definition, params []byte,
 		return nil
 	case differs:
 		child.Params, child.Upgrade = params, target.version
-	case r.Latest:
+	}
+	if r.Latest {
 		if err := child.upgradeTo(target); err != nil {
 			return err
 		}
 	}
-	tx.edit(child)
-	child.Latest = child.Latest || r.Latest
 	if clears {
 		child.clear(tx, nil, true)
 	} else {
@@ -110,28 +108,44 @@ func (t *task) reuseChild(tx *Tx, child *run, target *definition, params []byte,
 	return nil
 }
 
+// hasParams compares as the run's parameters would stand on def, which may have added defaults.
+func (r *run) hasParams(def *definition, params []byte) bool {
+	own, err := r.paramsFor(def)
+	return err == nil && bytes.Equal(own, params)
+}
+
 // newerVersion is a definition that latest would move the run, or one of its descendants, to.
 func (r *run) newerVersion(tx *Tx, generations int) string {
 	if l := tx.manifest().find(r.Workflow); l != nil && l.Version != r.Version && l.Version != r.Upgrade {
 		return l.Version
 	}
+	if r.Latest || generations == 0 {
+		return ""
+	}
 	for _, def := range tx.definition(r.Version).Tasks {
-		if def.Kind != workflow.KindWorkflow || def.Settings["start"] == false || r.Latest || generations == 0 {
-			continue
-		}
-		item := noItem
-		if def.ForEach != nil {
-			item = 0
-		}
-		if t := load[*task](tx, r.taskKey(def.Name, item)); t != nil && t.Child != nil {
-			if child := load[*run](tx, t.Child.Key); child != nil {
-				if version := child.newerVersion(tx, generations-1); version != "" {
-					return version
-				}
+		if child := r.firstChild(tx, def); child != nil {
+			if version := child.newerVersion(tx, generations-1); version != "" {
+				return version
 			}
 		}
 	}
 	return ""
+}
+
+// firstChild is the run that a task, or its first item, has asked for, or nil.
+func (r *run) firstChild(tx *Tx, def *workflow.Task) *run {
+	if def.Kind != workflow.KindWorkflow || def.Settings["start"] == false {
+		return nil
+	}
+	item := noItem
+	if def.ForEach != nil {
+		item = 0
+	}
+	t := load[*task](tx, r.taskKey(def.Name, item))
+	if t == nil || t.Child == nil {
+		return nil
+	}
+	return load[*run](tx, t.Child.Key)
 }
 
 func (t *task) watchChild(tx *Tx) {

@@ -122,7 +122,6 @@ func (o *operation) clearRun(tx *Tx, r *run) {
 		}
 	}
 	if o.Version != "" && r.upgradeTo(tx.definition(o.Version)) == nil {
-		r.Latest = true
 		r.upgradeIfIdle(tx)
 	}
 	r.clear(tx, o.Tasks, o.Downstream)

@@ -27,7 +27,6 @@ func (r *run) moveToLatest(tx *Tx) {
 		refuse(err)
 	}
 	tx.edit(r)
-	r.Latest = true
 	r.upgradeIfIdle(tx)
 }
 

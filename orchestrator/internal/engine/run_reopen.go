@@ -149,16 +149,17 @@ func (r *run) upgradeIfIdle(tx *Tx) {
 	r.planDeadlines(to)
 }
 
-// upgradeTo refuses a definition that the run's parameters do not fit.
+// upgradeTo asks for a move to the newest definition, for the run and the children that it repairs. It refuses one that
+// the run's parameters do not fit.
 func (r *run) upgradeTo(def *definition) error {
 	if def.version == r.Version {
-		r.Upgrade = ""
+		r.Upgrade, r.Latest = "", true
 		return nil
 	}
 	if _, err := r.paramsFor(def); err != nil {
 		return api.Conflict("run %s cannot move to the newest definition: %v", r.id(), err)
 	}
-	r.Upgrade = def.version
+	r.Upgrade, r.Latest = def.version, true
 	return nil
 }
 

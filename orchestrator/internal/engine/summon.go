@@ -73,7 +73,7 @@ func (tx *Tx) goAgain(r *run, call summons) {
 		return
 	}
 	r.clear(tx, nil, true)
-	r.Cause, r.Before, r.Latest = call.Cause, nil, true
+	r.Cause, r.Before = call.Cause, nil
 	r.NewStart = r.NewStart || r.State.Ended()
 	r.join(tx, call.Operation)
 	r.reopen(tx)

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/junban-run/junban/orchestrator/internal/api"
@@ -122,8 +121,7 @@ func (t *task) step(tx *Tx) *step.Step {
 
 // facts are for the task's settings, which are filled in at every step of every item.
 func (t *task) facts(tx *Tx, r *run, def *workflow.Task) workflow.Facts {
-	reads := slices.DeleteFunc(slices.Clone(def.Reads), func(name string) bool { return slices.Contains(def.ReadsOnce, name) })
-	facts := r.taskFacts(tx, def, reads)
+	facts := r.taskFacts(tx, def, def.StepReads)
 	facts.Item = t.Value
 	return facts
 }

@@ -14,16 +14,18 @@ import (
 // A shorter secret could match part of a handle by chance, and then spoil it by changing.
 const shortestSealed = 8
 
-// seals pairs each form that a secret takes inside a JSON string with the reference that is stored in its place. A
+// seal pairs a form that a secret takes inside a JSON string with the reference that is stored in its place. A
 // service may repeat a secret in a job's handle, as in a status URL that keeps the query of the submit.
-type seals []struct{ text, reference string }
+type seal struct{ text, reference string }
+
+type seals []seal
 
 func sealsOf(secrets map[string]any) (all seals) {
 	for _, name := range slices.Sorted(maps.Keys(secrets)) {
 		value := strings.TrimSpace(jsonvalue.Text(secrets[name]))
 		for i, form := range []string{value, url.QueryEscape(value), url.PathEscape(value)} {
 			quoted, _ := jsonvalue.Encode(form)
-			all = append(all, struct{ text, reference string }{string(quoted[1 : len(quoted)-1]), fmt.Sprintf(`\u0000%s/%d\u0000`, name, i)})
+			all = append(all, seal{string(quoted[1 : len(quoted)-1]), fmt.Sprintf(`\u0000%s/%d\u0000`, name, i)})
 		}
 	}
 	return all

@@ -92,6 +92,7 @@ func (w *Workflow) indexTasks() error {
 
 func (w *Workflow) linkEdges() error {
 	for _, task := range w.Tasks {
+		task.StepReads = without(task.Reads, task.ReadsOnce)
 		for i, name := range slices.Concat(task.Needs, task.Follows, task.Reads) {
 			upstream := w.byName[name]
 			if upstream == nil {
@@ -107,6 +108,17 @@ func (w *Workflow) linkEdges() error {
 		}
 	}
 	return nil
+}
+
+func without(names, unwanted []string) []string {
+	if len(unwanted) == 0 {
+		return names
+	}
+	drop := make(map[string]bool, len(unwanted))
+	for _, name := range unwanted {
+		drop[name] = true
+	}
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return drop[name] })
 }
 
 func (w *Workflow) checkAcyclic() error {

@@ -69,6 +69,8 @@ type Task struct {
 	Upstream []Edge `json:"-"`
 	// Downstream holds every task that needs, follows or reads this one.
 	Downstream []*Task `json:"-"`
+	// StepReads is Reads without ReadsOnce.
+	StepReads []string `json:"-"`
 }
 
 // FailsOnLost reports whether a start that may have arrived must not be sent again.
